@@ -1,0 +1,1 @@
+"""Alerts on unstable LLM ticket routing, with sampling noise taken out."""

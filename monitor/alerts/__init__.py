@@ -1,0 +1,1 @@
+"""Gate states to alerts and verdicts."""

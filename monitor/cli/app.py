@@ -1,0 +1,29 @@
+"""The entry point: gathers the commands, and turns a user's mistake into one line."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from monitor.cli import commands
+from monitor.errors import UserError
+
+app = typer.Typer(
+    help="Alerts on unstable LLM ticket routing, with sampling noise taken out.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Rich's help costs more to import than all the rest, and its tracebacks print secrets.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="monitor")
+    except UserError as error:
+        print(f"monitor: {error}", file=sys.stderr)
+        sys.exit(2)

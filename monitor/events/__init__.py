@@ -1,0 +1,1 @@
+"""Raw input to valid, columnar events, and their stored form."""

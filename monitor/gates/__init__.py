@@ -1,0 +1,1 @@
+"""Period statistics to figures and gate states."""

@@ -1,0 +1,1 @@
+"""The daemon: its HTTP interface and its loops."""

@@ -1,0 +1,1 @@
+"""Tickets to moments and histograms for each series, measure and period."""

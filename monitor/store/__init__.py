@@ -1,0 +1,1 @@
+"""What is kept on disk: the log, checkpoints, alerts and the outbox."""

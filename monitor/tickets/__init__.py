@@ -1,0 +1,1 @@
+"""Events to tickets: identity, corrections, pieces, and the series they belong to."""
