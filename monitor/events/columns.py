@@ -1,0 +1,147 @@
+"""Applies the rules for values to whole columns.
+
+A column of plainly good values is converted in one step. Any other goes value by value
+through `values`, which alone decides what is wrong and says so.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.events import values
+from monitor.events.batch import MICROS, UNDATED, Coded
+from monitor.events.fields import Invalid
+from monitor.policy import Caps
+
+RawColumn = Sequence[Any] | Coded[Any] | Floats
+"""One field of many events: JSON values with None for absent, or floats with NaN for absent."""
+
+Report = Callable[[int, Invalid], None]
+T = TypeVar("T")
+
+_ZONED_TIMES = list[Annotated[datetime, msgspec.Meta(tz=True)]]
+# Each epoch unit is told from the next by size: 1e11 seconds is the year 5138.
+_UNIT_LIMITS = np.array([1e11, 1e14, 1e17])
+_MICROS_PER_UNIT = np.array([MICROS, 1e3, 1, 1e-3])
+_FIRST_TIME, _LAST_TIME = -6e10 * MICROS, 2.5e11 * MICROS
+
+
+def as_list(column: RawColumn) -> Sequence[Any]:
+    if isinstance(column, np.ndarray):
+        return [None if value != value else value for value in column.tolist()]
+    return column.to_list() if isinstance(column, Coded) else column
+
+
+def _each(column: Sequence[Any], rule: Callable[[Any], T], report: Report) -> list[T | None]:
+    clean: list[T | None] = []
+    for row, value in enumerate(column):
+        try:
+            clean.append(None if value is None else rule(value))
+        except Invalid as problem:
+            report(row, problem)
+            clean.append(None)
+    return clean
+
+
+def _distinct(column: RawColumn) -> Coded[Any]:
+    if isinstance(column, Coded):
+        return column
+    column = as_list(column)
+    keys: Sequence[Any] = column
+    try:
+        known = dict.fromkeys(column)
+        all_text = set(map(type, known)) <= {str, type(None)}
+    except TypeError:
+        all_text = False
+    if not all_text:
+        # As dictionary keys 1, 1.0 and true are one value, and objects are not allowed.
+        keys = list(map(repr, column))
+        known = dict(zip(keys, column, strict=True))
+    code = dict(zip(known, range(len(known)), strict=True))
+    codes = np.fromiter(map(code.__getitem__, keys), np.int64, len(keys))
+    return Coded(list(known if all_text else known.values()), codes)
+
+
+def texts(column: RawColumn, rule: Callable[[Any], str | None], report: Report) -> Coded[str]:
+    raw = _distinct(column)
+    problems: dict[int, Invalid] = {}
+    known: dict[str, int] = {}
+    codes = [
+        -1 if text is None else known.setdefault(text, len(known))
+        for text in _each(raw.values, rule, problems.__setitem__)
+    ]
+    if problems:
+        for row in np.flatnonzero(np.isin(raw.codes, list(problems))).tolist():
+            report(row, problems[raw.codes[row]])
+    return Coded(list(known), raw.spread(codes, -1, np.int64))
+
+
+def ids(column: RawColumn, caps: Caps, report: Report) -> list[str]:
+    """Ticket ids, empty where absent or wrong."""
+    column = as_list(column)
+    if set(map(type, column)) <= {int}:
+        column = list(map(str, column))
+    with suppress(TypeError, UnicodeEncodeError):
+        trimmed = list(map(str.strip, column))
+        "".join(trimmed).encode()
+        if max(map(len, trimmed), default=0) <= caps.name_length:
+            return trimmed
+    return [text or "" for text in _each(column, lambda v: values.name(v, caps), report)]
+
+
+def _plain_numbers(column: RawColumn, *, boolean: bool) -> Floats | None:
+    if isinstance(column, np.ndarray):
+        converted, absent = column, int(np.isnan(column).sum())
+    else:
+        column = as_list(column)
+        kinds = set(map(type, column))
+        if not kinds <= {int, float, type(None), bool if boolean else int}:
+            return None
+        try:
+            converted = np.array(column, dtype=float)
+        except OverflowError:
+            return None
+        absent = column.count(None) if type(None) in kinds else 0
+    finite = np.count_nonzero(np.abs(converted) <= values.LARGEST)
+    return converted if finite + absent == len(converted) else None
+
+
+def numbers(column: RawColumn, report: Report, *, boolean: bool) -> Floats:
+    converted = _plain_numbers(column, boolean=boolean)
+    if converted is None:
+        clean = _each(as_list(column), lambda v: values.number(v, boolean=boolean), report)
+        return np.array(clean, dtype=float)
+    return converted
+
+
+def _epochs(column: RawColumn, report: Report) -> Floats:
+    if not isinstance(column, np.ndarray):
+        column = as_list(column)
+        with suppress(msgspec.ValidationError, UnicodeEncodeError):
+            moments = msgspec.convert([v for v in column if v is not None], _ZONED_TIMES)
+            seconds = np.fromiter(map(datetime.timestamp, moments), float, len(moments))
+            if len(seconds) == len(column):
+                return seconds
+            spread = np.full(len(column), np.nan)
+            spread[[v is not None for v in column]] = seconds
+            return spread
+    converted = _plain_numbers(column, boolean=False)
+    if converted is None:
+        return np.array(_each(as_list(column), values.epoch, report), dtype=float)
+    return converted
+
+
+def times(column: RawColumn, report: Report) -> Ints:
+    """Epoch microseconds, or UNDATED."""
+    epochs = _epochs(column, report)
+    unit = np.searchsorted(_UNIT_LIMITS, epochs, side="right")
+    micros = np.rint(epochs * _MICROS_PER_UNIT[unit])
+    known = (micros > _FIRST_TIME) & (micros < _LAST_TIME)
+    for row in np.flatnonzero(~known & ~np.isnan(micros)).tolist():
+        report(row, Invalid("invalid_value", "is not a time between the years 70 and 9890"))
+    return np.where(known, micros, UNDATED).astype(np.int64)

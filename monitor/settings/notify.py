@@ -1,0 +1,7 @@
+"""Settings for receivers."""
+
+from monitor.settings.base import Section
+
+
+class NotifySettings(Section):
+    """Who hears of alerts."""
