@@ -40,7 +40,11 @@ class Unavailable(UserError):
         self.retry_after = retry_after
 
 
-class TooLarge(UserError):
+class BadRequest(UserError):
+    """The daemon will never take this request as it is."""
+
+
+class TooLarge(BadRequest):
     """The request is over one of the daemon's limits. Smaller ones may work."""
 
 
@@ -192,6 +196,8 @@ class Remote:
             raise Unavailable(message, float(delay) if delay.isdecimal() else 0.0)
         if status == 413:
             raise TooLarge(message)
+        if status == 400:
+            raise BadRequest(message)
         if status in (401, 403):
             message += "; check MONITOR_TOKEN" if self._token else "; MONITOR_TOKEN is not set"
         raise UserError(message)

@@ -1,0 +1,92 @@
+"""`monitor status`"""
+
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.cli.options import EXIT_CODES, Format, FormatOption, SettingsOption, UrlOption
+from monitor.durations import parse_duration
+from monitor.errors import UserError
+
+if TYPE_CHECKING:
+    from monitor.remote import Remote
+    from monitor.snapshot import Verdict
+
+app = typer.Typer()
+
+_POLL_SECONDS = 1.0
+
+
+@app.command()
+def status(
+    config: Annotated[str | None, typer.Argument(help="Show this config in full.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until CONFIG is go or no-go.")] = False,
+    timeout: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long to wait; then exit as undecided.")
+    ] = "30m",
+    window: Annotated[
+        str | None,
+        typer.Option(help="The window that a go rests on, such as 30m. [default: the daemon's]"),
+    ] = None,
+    format: FormatOption = Format.table,
+    url: UrlOption = None,
+    settings: SettingsOption = None,
+) -> None:
+    """Show a daemon's verdicts, figures and reasons.
+
+    Exits 0 for go, 1 for no-go and 3 for undecided; with no CONFIG, for the worst of them.
+    """
+    from msgspec.structs import replace
+
+    from monitor.cli.connect import connect
+    from monitor.cli.render import show
+    from monitor.policy import ALL
+    from monitor.report.status import config_status, overview
+
+    if wait and config is None:
+        raise UserError("--wait needs a CONFIG")
+    try:
+        patience = parse_duration(timeout)
+    except ValueError as error:
+        raise UserError(f"--timeout: {error}") from None
+
+    with connect(url, settings) as remote:
+        if config is None:
+            stats = remote.stats(stratum=None if format is Format.json else ALL, window=window)
+            document = overview(stats)
+        else:
+            verdict = _decide(remote, config, window, patience if wait else 0)
+            stats = replace(
+                remote.stats(config=config, window=window),
+                verdicts={config: verdict.verdict},
+                findings={config: verdict},
+            )
+            firing = [alert for alert in remote.alerts().alerts if alert.config == config]
+            document = config_status(stats, verdict, firing)
+    show(format, document, stats)
+    decisions = set(stats.verdicts.values())
+    worst = "no-go" if "no-go" in decisions else "go" if decisions == {"go"} else "undecided"
+    raise typer.Exit(EXIT_CODES[worst])
+
+
+def _decide(remote: "Remote", config: str, window: str | None, patience: float) -> "Verdict":
+    """Ask until there is a decision or time is up. The daemon may restart meanwhile."""
+    from monitor.remote import Unavailable
+    from monitor.text import printable
+
+    deadline = time.monotonic() + patience
+    announced = False
+    while (left := deadline - time.monotonic()) > 0:
+        try:
+            verdict = remote.verdict(config, window)
+            if verdict.verdict != "undecided":
+                return verdict
+            obstacle = printable(" ".join(verdict.reasons[:1]))
+        except Unavailable as error:
+            obstacle = str(error)
+        if not announced:
+            typer.echo(f"Waiting for a verdict: {obstacle}", err=True)
+            announced = True
+        time.sleep(min(left, _POLL_SECONDS))
+    return remote.verdict(config, window)

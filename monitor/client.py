@@ -1,0 +1,250 @@
+"""Sends a producer's events from a background thread, so that the router never waits."""
+
+import atexit
+import logging
+import math
+import os
+import sys
+import threading
+import time
+import weakref
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache, partial
+from typing import Any, Self
+
+import msgspec
+
+from monitor.errors import UserError
+from monitor.remote import DEFAULT_URL, BadRequest, Remote, pauses
+from monitor.text import printable
+
+# Beside a busy producer each socket call waits its turn for the GIL, so requests must be few.
+_LARGEST_BATCH = 20_000
+_GATHER_SECONDS = 0.1
+_IDLE_SECONDS = 5.0
+_SECONDS_BETWEEN_WARNINGS = 60.0
+
+_log = logging.getLogger(__name__)
+_clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
+
+
+def _plain(value: Any) -> Any:
+    """What JSON can hold of NumPy's scalars and pandas' timestamps."""
+    return value.isoformat() if isinstance(value, datetime) else value.item()
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What became of the events given to a client in this process. Each is in exactly one."""
+
+    queued: int = 0
+    delivered: int = 0
+    rejected: int = 0
+    """Refused by the daemon as invalid."""
+    dropped: int = 0
+    """Never delivered: the queue was full, the client closed, or a value was not JSON."""
+
+
+class Client:
+    """Reports tickets to a daemon. One client serves a process's threads, tasks and forks.
+
+    `url` and `token` default to MONITOR_URL and MONITOR_TOKEN; a malformed one raises here.
+    At most `max_queue` events wait in memory. On exit they get `exit_timeout` seconds to leave.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        max_queue: int = 200_000,
+        exit_timeout: float = 5.0,
+    ) -> None:
+        url = url or os.environ.get("MONITOR_URL") or DEFAULT_URL
+        self._connect = partial(Remote, url, token or os.environ.get("MONITOR_TOKEN"), patience=0)
+        # This also does httpx's late imports now, not in a thread that a fork could cut short.
+        self._connect().close()
+        self._room = max_queue
+        self._exit_timeout = exit_timeout
+        self._closed = False
+        self._start_afresh()
+        _clients.add(self)
+
+    def _start_afresh(self) -> None:
+        """Also run in a forked child, which has no sender, and whose parent sends the queue."""
+        # Events stay here until answered. Only a holder of the lock removes any, so producers
+        # append without it.
+        self._queue: list[bytes] = []
+        self._lock = threading.Condition()
+        self._hurry = threading.Event()
+        self._sending = False
+        self._counts = Counts()
+        self._warned_at: dict[str, float] = {}
+
+    def routed(self, ticket_id: str | int, config: str, **fields: Any) -> None:
+        """Report a ticket handled just now, or at `timestamp`. Never blocks or raises."""
+        if fields.get("timestamp") is None:
+            fields["timestamp"] = time.time_ns() // 1000
+        self._put(ticket_id, config, fields)
+
+    def graded(self, ticket_id: str | int, config: str, **fields: Any) -> None:
+        """Report what was learnt later, such as `quality`. Never blocks or raises.
+
+        The event is undated, so that it joins the ticket's latest handling.
+        """
+        self._put(ticket_id, config, fields)
+
+    @property
+    def counts(self) -> Counts:
+        with self._lock:
+            return replace(self._counts, queued=len(self._queue))
+
+    def flush(self, timeout: float | None = 10.0) -> bool:
+        """Block until the daemon has answered for every event so far. False if it has not."""
+        with self._lock:
+            target = self._answered() + len(self._queue)
+            self._hurry.set()
+            self._lock.wait_for(lambda: self._answered() >= target or not self._queue, timeout)
+            return self._answered() >= target
+
+    def close(self) -> None:
+        """Flush for up to `exit_timeout`. What is left, and any later event, is dropped."""
+        self._room = 0
+        self.flush(self._exit_timeout)
+        with self._lock:
+            left = len(self._queue)
+            self._closed = True
+            self._queue.clear()
+            self._count(dropped=left)
+            self._hurry.set()
+        if left:
+            _log.warning("stability monitor: closed with %d events unanswered", left)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _put(self, ticket_id: str | int, config: str, event: dict[str, Any]) -> None:
+        if len(self._queue) >= self._room:
+            self._drop("the queue is full" if self._room else "the client is closed")
+            return
+        event["ticket_id"] = ticket_id
+        event["config"] = config
+        try:
+            # Encoded now, so that the caller may go on to change what it passed.
+            self._queue.append(_encode(event))
+        except Exception:
+            self._drop("one of its values cannot be written as JSON")
+            return
+        if not self._sending:
+            self._start_sender()
+
+    def _drop(self, cause: str) -> None:
+        self._count(dropped=1)
+        self._warn(cause, f"dropped an event: {cause}")
+
+    def _count(self, *, delivered: int = 0, rejected: int = 0, dropped: int = 0) -> None:
+        with self._lock:
+            old = self._counts
+            self._counts = Counts(
+                0, old.delivered + delivered, old.rejected + rejected, old.dropped + dropped
+            )
+            self._lock.notify_all()
+
+    def _answered(self) -> int:
+        return self._counts.delivered + self._counts.rejected
+
+    def _warn(self, topic: str, message: str) -> None:
+        now = time.monotonic()
+        if now - self._warned_at.get(topic, -math.inf) >= _SECONDS_BETWEEN_WARNINGS:
+            self._warned_at[topic] = now
+            _log.warning("stability monitor: %s", message)
+
+    def _start_sender(self) -> None:
+        with self._lock:
+            if self._sending:
+                return
+            self._sending = True
+        try:
+            _close_when_worker_ends(os.getpid())
+            threading.Thread(target=self._send_until_idle, name=__name__, daemon=True).start()
+        except RuntimeError as error:
+            self._sending = False
+            self._warn("thread", f"cannot start sending: {error}")
+
+    def _send_until_idle(self) -> None:
+        """An idle client holds no thread or socket, so one that is forgotten is collected."""
+        with self._connect() as remote:
+            busy_at = time.monotonic()
+            while not self._closed and time.monotonic() - busy_at < _IDLE_SECONDS:
+                if len(self._queue) < min(_LARGEST_BATCH, self._room / 2):
+                    self._hurry.wait(_GATHER_SECONDS)
+                self._hurry.clear()
+                if batch := self._queue[:_LARGEST_BATCH]:
+                    self._deliver(remote, batch)
+                    busy_at = time.monotonic()
+        self._sending = False
+        # A producer may have added an event just before, and counted on this thread.
+        if self._queue and not self._closed:
+            self._start_sender()
+
+    def _deliver(self, remote: Remote, batch: list[bytes]) -> None:
+        """Send the head of the queue until it is answered, or the client is closed."""
+        body = b"[%b]" % b",".join(batch)
+        backoff = pauses()
+        while not self._closed:
+            try:
+                rejected = remote.post_events(body).rejected
+            except BadRequest as error:
+                # Halving finds a size that fits, or the one event that spoils the request.
+                if half := len(batch) // 2:
+                    self._deliver(remote, batch[:half])
+                    self._deliver(remote, batch[half:])
+                else:
+                    self._settle(1, [str(error)])
+                return
+            except UserError as error:
+                self._warn("delivery", f"will keep trying: {error}")
+                asked_for = getattr(error, "retry_after", 0.0)
+                time.sleep(asked_for)
+                self._hurry.wait(max(0.0, next(backoff) - asked_for))
+                self._hurry.clear()
+            else:
+                self._settle(len(batch), [rejection.message for rejection in rejected])
+                return
+
+    def _settle(self, size: int, rejections: list[str]) -> None:
+        if rejections:
+            self._warn("rejection", f"an event was rejected: {printable(rejections[0])}")
+        with self._lock:
+            if not self._closed:
+                del self._queue[:size]
+                self._count(delivered=size - len(rejections), rejected=len(rejections))
+
+
+@atexit.register
+def _close_all() -> None:
+    for client in list(_clients):
+        client.close()
+
+
+@cache
+def _close_when_worker_ends(pid: int) -> None:
+    """Once in each process: multiprocessing's workers end without running `atexit`."""
+    if util := sys.modules.get("multiprocessing.util"):
+        util.Finalize(None, _close_all, exitpriority=0)
+
+
+def _after_fork() -> None:
+    for client in _clients:
+        client._start_afresh()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
