@@ -54,3 +54,34 @@ def first_marked(marked: Bools, starts: Bools) -> Ints:
     size = len(marked)
     found = np.minimum.reduceat(np.where(marked, np.arange(size), size), heads)
     return np.where(found < size, found, heads)
+
+
+def distinct(codes: Ints) -> tuple[Ints, Ints]:
+    """The distinct codes in order, and each code's index among them. Small ranges need no sort.
+
+    >>> [part.tolist() for part in distinct(np.array([9, 4, 9]))]
+    [[4, 9], [1, 0, 1]]
+    """
+    if not len(codes):
+        return codes, codes
+    lowest = codes.min()
+    span = int(codes.max()) - int(lowest) + 1
+    if span > 16 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    offsets = codes - lowest
+    seen = np.zeros(span, dtype=bool)
+    seen[offsets] = True
+    found = np.flatnonzero(seen)
+    index = np.empty(span, dtype=np.int64)
+    index[found] = np.arange(len(found))
+    return found + lowest, index[offsets]
+
+
+def sum_by(codes: Ints, weights: Ints | None = None) -> tuple[Ints, Ints]:
+    """The distinct codes in order, and the total weight of each.
+
+    >>> [part.tolist() for part in sum_by(np.array([9, 4, 9]))]
+    [[4, 9], [1, 2]]
+    """
+    found, index = distinct(codes)
+    return found, np.bincount(index, weights, len(found)).astype(np.int64, copy=False)

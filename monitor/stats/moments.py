@@ -51,7 +51,7 @@ def pool_rows(parts: Moments) -> Moments:
 def merge(held: Moments, change: Moments, *, remove: bool = False) -> Moments:
     """Add `change` to `held`, entry by entry, or take it back out.
 
-    Taking out loses precision when what leaves held most of the spread: see `Sheet.collapsed`.
+    Taking out loses precision when what leaves held most of the spread: see `Grid.collapsed`.
     """
     # Where one side is empty, or all of it leaves, there is nothing to compute.
     merged = np.zeros((3, len(held.n))) if remove else np.array(change)

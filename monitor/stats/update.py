@@ -1,9 +1,15 @@
 """What changed in the statistics since the last evaluation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from monitor.arrays import Bools, Floats, Ints
+from monitor.events.batch import MICROS
+from monitor.policy import FAILURE, ROUTING
+from monitor.tickets.intake import Edit
+from monitor.tickets.roster import Roster
 
 
 @dataclass(frozen=True)
@@ -25,3 +31,28 @@ class Update:
     """By slot: whether any of its periods changed, or the slot has a new occupant."""
     arrivals: Mapping[str, Arrivals]
     """By measure, for those that had any."""
+
+
+def arrivals(edits: Sequence[Edit], roster: Roster, measures: Iterable[str]) -> dict[str, Arrivals]:
+    if not edits:
+        return {}
+    slot = roster.slot[np.abs(np.concatenate([edit.series for edit in edits]))]
+    whole = roster.all_slot[slot]
+    event_time = np.concatenate([edit.event_time for edit in edits]) / MICROS
+    received_at = np.concatenate([edit.received_at for edit in edits]) / MICROS
+    found = {}
+    for measure in measures:
+        arrived = np.concatenate([_brought(edit, measure) for edit in edits]) & (slot >= 0)
+        if arrived.any():
+            rows = slice(None) if arrived.all() else np.flatnonzero(arrived)
+            found[measure] = Arrivals(whole[rows], event_time[rows], received_at[rows])
+    return found
+
+
+def _brought(edit: Edit, measure: str) -> Bools:
+    if measure == FAILURE:
+        return edit.opened
+    brought = edit.added[measure] if measure in edit.added else np.zeros_like(edit.opened)
+    if measure == ROUTING and "expected_queue" in edit.added:
+        return brought | edit.added["expected_queue"]
+    return brought

@@ -1,0 +1,151 @@
+"""Finds the handling, a time and a run, that each piece of a ticket belongs to.
+
+Only tickets with an undated piece need this, and for them the log's order decides.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
+
+import numpy as np
+
+from monitor.arrays import Bools, Ints
+from monitor.durations import HOUR
+from monitor.events.batch import MICROS
+from monitor.policy import LATENCY
+from monitor.tickets.rows import IS_UNDATED, SCORED_AT, Rows, present
+
+RERUN_AFTER = 12 * HOUR * MICROS
+"""A score sent again this long after, with no date on either, is a new night's run."""
+
+_NO_RUN = 0
+_RECENCY = attrgetter("time", "run")
+
+
+class _Handling:
+    __slots__ = ("run", "scores", "time", "undated")
+
+    def __init__(self, time: int, run: int, undated: bool) -> None:
+        self.time = time
+        self.run = run
+        self.undated = undated
+        self.scores: dict[int, tuple[int, int]] = {}
+        """While undated, by grader: which scores it has, and when it last gained one."""
+
+
+def place(
+    table: Rows, starts: Bools, is_event: Bools, measures: Iterable[str]
+) -> tuple[Rows, Bools]:
+    """Give each row the time and run of its handling. Also marks the events that dated one.
+
+    `table` holds each ticket's stored rows and then its events; `starts` marks each first row.
+    """
+    took_over = np.zeros(len(table), dtype=bool)
+    if IS_UNDATED not in table.fields:
+        return table, took_over
+    heads = np.flatnonzero(starts)
+    sizes = np.diff(heads, append=len(table))
+    in_pieces = np.logical_or.reduceat(table.fields[IS_UNDATED], heads) & (sizes > 1)
+    rows = np.flatnonzero(np.repeat(in_pieces, sizes))
+    if not len(rows):
+        return table, took_over
+
+    handlings, dating = _follow(table.take(rows), starts[rows], is_event[rows], measures)
+    took_over[rows[dating]] = True
+    time = table.time.copy()
+    time[rows] = [handling.time for handling in handlings]
+    fields = dict(table.fields)
+    fields[IS_UNDATED] = np.zeros(len(table), dtype=bool) | fields[IS_UNDATED]
+    fields[IS_UNDATED][rows] = [handling.undated for handling in handlings]
+    if "run_id" in fields:
+        fields["run_id"] = fields["run_id"].copy()
+        fields["run_id"][rows] = np.array([handling.run for handling in handlings], np.uint64)
+    # Every row of an identity gets its final `scored_at`, so that merging them keeps it.
+    still = np.flatnonzero(fields[IS_UNDATED][rows])
+    graders = table.field("grader_id")[rows[still]].tolist()
+    fields[SCORED_AT] = table.field(SCORED_AT, np.int64).copy()
+    fields[SCORED_AT][rows] = 0
+    fields[SCORED_AT][rows[still]] = [
+        handlings[row].scores[grader][1]
+        for row, grader in zip(still.tolist(), graders, strict=True)
+    ]
+    return replace(table, time=time, fields=fields), took_over
+
+
+def _follow(
+    table: Rows, starts: Bools, is_event: Bools, measures: Iterable[str]
+) -> tuple[list[_Handling], list[int]]:
+    scores, telling = _score_bits(table, measures)
+    placed: list[_Handling] = []
+    dating: list[int] = []
+    by_run: dict[int, list[_Handling]] = {}
+    for first, event, undated, time, run, grader, score, tells, scored_at in zip(
+        starts.tolist(),
+        is_event.tolist(),
+        table.fields[IS_UNDATED].tolist(),
+        table.time.tolist(),
+        table.field("run_id").tolist(),
+        table.field("grader_id").tolist(),
+        scores.tolist(),
+        telling.tolist(),
+        table.field(SCORED_AT, np.int64).tolist(),
+        strict=True,
+    ):
+        handling = None
+        if first:
+            by_run = {}
+        elif not event:
+            # Stored rows come in order, so a handling's rows are neighbours.
+            if placed[-1].time == time and placed[-1].run == run:
+                handling = placed[-1]
+        elif undated:
+            handling = _latest(by_run, run)
+            if handling and handling.undated:
+                held, since = handling.scores.get(grader, (0, 0))
+                if held & tells and scored_at - since > RERUN_AFTER:
+                    handling = None
+        else:
+            handling = _same_or_undated(by_run, time, run)
+            if handling and handling.undated:
+                by_run[handling.run].remove(handling)
+                by_run.setdefault(run, []).append(handling)
+                handling.time, handling.run, handling.undated = time, run, False
+                dating.append(len(placed))
+        if handling is None:
+            handling = _Handling(time, run, undated)
+            by_run.setdefault(run, []).append(handling)
+        if handling.undated:
+            held, since = handling.scores.get(grader, (0, scored_at))
+            handling.scores[grader] = (held | score, scored_at if score & ~held else since)
+        placed.append(handling)
+    return placed, dating
+
+
+def _latest(by_run: dict[int, list[_Handling]], run: int) -> _Handling | None:
+    handlings = by_run.get(run, []) if run else list(chain(*by_run.values()))
+    return handlings[0] if len(handlings) == 1 else max(handlings, key=_RECENCY, default=None)
+
+
+def _same_or_undated(by_run: dict[int, list[_Handling]], time: int, run: int) -> _Handling | None:
+    """The handling that a dated report repeats or, failing that, takes over."""
+    own = by_run.get(run, [])
+    for handling in reversed(own):
+        if handling.time == time:
+            return handling
+    open_to_it = own + by_run.get(_NO_RUN, []) if run else own
+    return max((h for h in open_to_it if h.undated), key=_RECENCY, default=None)
+
+
+def _score_bits(table: Rows, measures: Iterable[str]) -> tuple[Ints, Ints]:
+    """Each row's scores as bits, and those of them that tell a rerun.
+
+    A grader may report its own latency and cost, so they tell only where there is nothing else.
+    """
+    scores = np.zeros(len(table), dtype=np.int64)
+    incidental = 0
+    for bit, name in enumerate(n for n in (*measures, "routed_to") if n in table.fields):
+        scores |= present(table.fields[name]).astype(np.int64) << bit
+        if name in (LATENCY, "cost"):
+            incidental |= 1 << bit
+    return scores, np.where(scores & ~incidental, scores & ~incidental, scores)

@@ -1,0 +1,97 @@
+"""Merges events into the stored rows of their tickets, field by field."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.arrays import Bools, Ints, last_marked, starts_group
+from monitor.tickets.handlings import place
+from monitor.tickets.rows import IDENTITY_FIELDS, IS_UNDATED, SCORED_AT, Rows, present, stack
+
+
+class Outcome(IntEnum):
+    ACCEPTED = 0
+    DUPLICATE = 1
+    CORRECTED = 2
+    REJECTED = 3
+
+
+_PLACEMENT = (*IDENTITY_FIELDS, IS_UNDATED, SCORED_AT)
+
+
+@dataclass(frozen=True)
+class Merged:
+    rows: Rows
+    """Every row of the tickets touched, by ticket, time, run and grader."""
+    row_of_event: Ints
+    outcomes: NDArray[np.int8]
+    opened: Bools
+    """By event: whether its identity is new."""
+    added: Mapping[str, Bools]
+    """By field, then event: whether it gave the field its first value."""
+
+
+def merge(stored: Rows, events: Rows, measures: Iterable[str]) -> Merged:
+    """`stored` holds every live row of the events' tickets, in order within each ticket."""
+    table = stack([stored, events])
+    origin = np.argsort(table.ticket)
+    starts = starts_group(table.ticket.take(origin))
+    if starts.all():
+        # Each event is a new ticket, which is most traffic: there is nothing to compare.
+        row_of_event = np.empty(len(events), dtype=np.int64)
+        row_of_event[origin] = np.arange(len(events))
+        return Merged(
+            table.take(origin),
+            row_of_event,
+            np.full(len(events), Outcome.ACCEPTED, dtype=np.int8),
+            np.ones(len(events), dtype=bool),
+            {name: present(column) for name, column in events.fields.items()},
+        )
+
+    # Restore the log's order within each ticket, which the quick sort above does not keep.
+    ticket = np.cumsum(starts)
+    origin = np.sort(ticket * len(table) + origin) % len(table)
+    table, took_over = place(table.take(origin), starts, origin >= len(stored), measures)
+    identity = [table.time, *(table.fields[f] for f in IDENTITY_FIELDS if f in table.fields)]
+    if (starts_group(*identity) > starts).any():
+        order = np.lexsort([*reversed(identity), ticket])
+        table, origin, took_over = table.take(order), origin[order], took_over[order]
+        starts = starts | starts_group(*(column[order] for column in identity))
+    position = np.empty(len(table), dtype=np.int64)
+    position[origin] = np.arange(len(table))
+    return _overwrite(table, starts, position[len(stored) :], took_over)
+
+
+def _overwrite(table: Rows, starts: Bools, events: Ints, took_over: Bools) -> Merged:
+    """Within each identity, let each value sent replace the one before it."""
+    ends = np.append(np.flatnonzero(starts)[1:], len(table)) - 1
+    opened = starts[events]
+    gained = opened | took_over[events]
+    differs = np.zeros(len(events), dtype=bool)
+    added = {}
+
+    def latest(name: str, column: NDArray[Any], sent: Bools) -> NDArray[Any]:
+        source = last_marked(sent, starts)
+        before = source[events - 1]
+        had = sent[before] & ~opened
+        brings = sent[events]
+        added[name] = brings & ~had
+        gained[added[name]] = True
+        differs[brings & had & (column[events] != column[before])] = True
+        return column.take(source[ends])
+
+    series = latest("stratum", table.series, table.series > 0)
+    fields = {
+        name: column.take(ends) if name in _PLACEMENT else latest(name, column, present(column))
+        for name, column in table.fields.items()
+    }
+    if IS_UNDATED in fields and not fields[IS_UNDATED].any():
+        del fields[IS_UNDATED], fields[SCORED_AT]
+    outcomes = np.where(gained, Outcome.ACCEPTED, Outcome.DUPLICATE).astype(np.int8)
+    outcomes[differs] = Outcome.CORRECTED
+    rows = Rows(table.ticket.take(ends), table.time.take(ends), series, fields)
+    return Merged(rows, (np.cumsum(starts) - 1)[events], outcomes, opened, added)

@@ -1,0 +1,188 @@
+"""Applies the log's records to the tickets, and keeps what changed for the statistics."""
+
+import math
+from collections.abc import Mapping
+from copy import copy, deepcopy
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.arrays import Bools, Ints, starts_group
+from monitor.events.batch import MICROS, UNDATED, Batch
+from monitor.events.fields import Rejection
+from monitor.events.records import Control, Record
+from monitor.policy import MAX_AHEAD, Policy
+from monitor.tickets.catalog import Catalog
+from monitor.tickets.identity import Merged, Outcome, merge
+from monitor.tickets.ledger import Ledger
+from monitor.tickets.roster import Roster
+from monitor.tickets.rows import NO_ROWS, Rows, from_events
+
+_GENERATIONS = 8
+
+
+@dataclass(frozen=True)
+class Applied:
+    """What became of a record's events. A command counts as one event."""
+
+    outcomes: NDArray[np.int8]
+    """An `Outcome` for each event. A command on an unknown config is REJECTED."""
+    rejected: list[Rejection] = field(default_factory=list)
+    """Events past a cap, by their index in the batch."""
+    overflowed: int = 0
+    """Events whose stratum found no place, and count as `_other`."""
+    rows: Rows = NO_ROWS
+    """Every row of the tickets touched, as they now stand, by ticket, time, run and grader."""
+    row_of_event: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    """-1 for a rejected event."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The tickets that one batch changed, and the events that did it."""
+
+    before: Rows
+    after: Rows
+    series: NDArray[np.int32]
+    event_time: Ints
+    received_at: Ints
+    opened: Bools
+    added: Mapping[str, Bools]
+
+
+@dataclass(frozen=True)
+class Changes:
+    """All that the statistics need. It shares nothing mutable with the intake."""
+
+    edits: list[Edit]
+    roster: Roster
+    ledger: Ledger
+    expired_at: float
+
+
+class Intake:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._catalog = Catalog(policy.caps)
+        self._ledger = Ledger(policy.retention * MICROS / _GENERATIONS)
+        self._edits: list[Edit] = []
+        self.backlog = 0
+        """Rows changed since the last `drain`."""
+        self.expired_at = -math.inf
+
+    @property
+    def roster(self) -> Roster:
+        return self._catalog.roster
+
+    def apply(self, record: Record) -> Applied:
+        if isinstance(record, Control):
+            outcome = Outcome.ACCEPTED if self._catalog.obey(record) else Outcome.REJECTED
+            return Applied(np.array([outcome], dtype=np.int8))
+        outcomes = np.full(len(record), Outcome.REJECTED, dtype=np.int8)
+        row_of_event = np.full(len(record), -1)
+        if not len(record):
+            return Applied(outcomes)
+        series, overflowed = self._catalog.admit(record)
+        events = from_events(record, series, self._policy.measures)
+        stored = self._stored(events)
+        rejected = self._past_caps(events, stored)
+        kept = np.arange(len(record))
+        if rejected:
+            kept = np.delete(kept, [rejection.index for rejection in rejected])
+            record, events = record.take(kept), events.take(kept)
+            stored = self._stored(events)
+        if not len(kept):
+            return Applied(outcomes, rejected)
+        merged = merge(stored, events, self._policy.measures)
+        self._keep(record, events, stored, merged)
+        outcomes[kept] = merged.outcomes
+        row_of_event[kept] = merged.row_of_event
+        return Applied(outcomes, rejected, overflowed, merged.rows, row_of_event)
+
+    def expire(self, now: float) -> None:
+        """Forget what is past retention. There is no way back but to replay the log."""
+        self.expired_at = max(now, self.expired_at)
+        horizon = now - self._policy.retention
+        self._ledger = self._ledger.without_expired(horizon * MICROS)
+        self._catalog.expire(horizon - MAX_AHEAD)
+
+    def drain(self) -> Changes:
+        edits, self._edits, self.backlog = self._edits, [], 0
+        return Changes(edits, self.roster, self._ledger, self.expired_at)
+
+    def frozen(self) -> Self:
+        """A copy that later records leave alone, for a checkpoint. Drain first."""
+        frozen = copy(self)
+        frozen._catalog = deepcopy(self._catalog)
+        frozen._edits = []
+        return frozen
+
+    def _stored(self, events: Rows) -> Rows:
+        tickets = np.sort(events.ticket)
+        rows = self._ledger.lookup(tickets[starts_group(tickets)])
+        horizon = (self.expired_at - self._policy.retention) * MICROS
+        return rows.where((rows.time >= horizon) & (self.roster.slot[np.abs(rows.series)] >= 0))
+
+    def _past_caps(self, events: Rows, stored: Rows) -> list[Rejection]:
+        caps = self._policy.caps
+        message = f"config is new, and {caps.configs} are in use (limits.configs)"
+        rejected = {
+            index: Rejection(index, "too_many_configs", message)
+            for index in np.flatnonzero(events.series == 0).tolist()
+        }
+        cap = caps.events_per_ticket
+        if len(stored) + len(events) > cap:
+            tickets = np.concatenate([stored.ticket, events.ticket])
+            order = np.argsort(tickets, kind="stable")
+            excess = order[cap:][tickets[order[cap:]] == tickets[order[:-cap]]] - len(stored)
+            message = f"ticket_id already has {cap} events (limits.events_per_ticket)"
+            for index in excess[excess >= 0].tolist():
+                rejected.setdefault(index, Rejection(index, "too_many_events", message))
+        return [rejected[index] for index in sorted(rejected)]
+
+    def _keep(self, batch: Batch, events: Rows, before: Rows, merged: Merged) -> None:
+        after = merged.rows
+        news = merged.outcomes != Outcome.DUPLICATE
+        if not news.any():
+            return
+        if not news.all():
+            changed = np.sort(events.ticket[news])
+
+            def is_changed(rows: Rows) -> Bools:
+                found = changed.take(changed.searchsorted(rows.ticket), mode="clip")
+                return np.equal(found, rows.ticket)
+
+            before, after = before.where(is_changed(before)), after.where(is_changed(after))
+        event_time = merged.rows.time[merged.row_of_event]
+        self._tell_catalog(batch, events, after, merged)
+        self._ledger = self._ledger.with_tickets(after, int(batch.received_at[-1]))
+        self._edits.append(
+            Edit(
+                before,
+                after,
+                events.series,
+                event_time,
+                batch.received_at,
+                merged.opened,
+                merged.added,
+            )
+        )
+        self.backlog += len(after)
+
+    def _tell_catalog(self, batch: Batch, events: Rows, after: Rows, merged: Merged) -> None:
+        if after.series.min() < 0:
+            handlings = np.flatnonzero(starts_group(after.ticket, after.time))
+            named = np.maximum.reduceat(after.series, handlings)
+            self._catalog.note_unnamed(-named[named < 0].astype(np.int64))
+        series = np.abs(events.series).astype(np.int64)
+        if "status" in merged.added:
+            self._catalog.note_status(series[merged.added["status"]])
+        dated = batch.event_time != UNDATED
+        # An undated event that opened its handling has that handling's time for its own.
+        opened = merged.rows.time[merged.row_of_event] == events.time
+        opened &= merged.outcomes != Outcome.DUPLICATE
+        for is_dated, rows in ((True, opened & dated), (False, opened & ~dated)):
+            if rows.any():
+                self._catalog.note_handled(series[rows], events.time[rows] / MICROS, dated=is_dated)
