@@ -1,0 +1,1 @@
+"""Turns a snapshot and the daemon's own health into what Prometheus scrapes."""
