@@ -1,0 +1,209 @@
+"""The daemon's one door to alert history and delivery."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from sqlite3 import Connection
+
+import msgspec
+import structlog
+
+from monitor.clock import Clock
+from monitor.notify.dispatcher import Dispatcher
+from monitor.notify.health import ReceiverHealth
+from monitor.notify.incidents import Incident, Notice, advance, recap, stateless
+from monitor.notify.journal import Journal
+from monitor.notify.receivers.alertmanager import LIFETIME
+from monitor.notify.receivers.build import build_receivers
+from monitor.settings.notify import NotifySettings
+from monitor.snapshot import Alert
+from monitor.store import alerts as stored
+from monitor.store import outbox
+from monitor.store.database import Database, StoreUnavailable, damaged
+
+log = structlog.get_logger()
+
+_SAVE_INTERVAL = 30.0
+
+Episode = tuple[tuple[str, ...], datetime]
+
+
+class Notifier:
+    """Call `restore` first. Everything runs on one event loop."""
+
+    def __init__(
+        self,
+        settings: NotifySettings,
+        database: Database,
+        clock: Clock,
+        own_url: str,
+        may_deliver: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """Raises UserError for a receiver that cannot be used.
+
+        While `may_deliver` is false, messages for direct receivers wait. Alertmanager's do not.
+        """
+        self._database = database
+        self._clock = clock
+        self._own_url = own_url
+        self._may_deliver = may_deliver
+        self._journal = Journal(database, clock)
+        self._dispatcher = Dispatcher(build_receivers(settings, own_url), self._journal, clock)
+        self._firing: Sequence[Alert] = ()
+        self._saved: dict[Episode, Alert] = {}
+        self._save_at = clock.monotonic()
+        self._incidents: dict[str, Incident] = {}
+        self._just_ended: dict[tuple[str, ...], tuple[float, Alert]] = {}
+
+    @property
+    def has_receivers(self) -> bool:
+        return bool(self._dispatcher.lanes)
+
+    @property
+    def hears_warnings(self) -> bool:
+        """False if every receiver takes only critical alerts, as PagerDuty does by default."""
+        return any(lane.receiver.min_severity == "warning" for lane in self._dispatcher.lanes)
+
+    def health(self) -> list[ReceiverHealth]:
+        return [lane.health() for lane in self._dispatcher.lanes]
+
+    async def restore(self) -> list[Alert]:
+        """Take up undelivered messages, and return the alerts that were firing at the last stop."""
+        read = self._database.run
+        try:
+            firing = await read(stored.firing_alerts)
+            self._incidents = await read(lambda db: stored.open_incidents(db, Incident))
+            known = await read(outbox.known_receivers)
+            waiting = await read(lambda db: outbox.waiting_messages(db, Notice))
+        except (StoreUnavailable, msgspec.DecodeError) as error:
+            raise damaged(self._database.path, error) from None
+        self._firing = tuple(firing)
+        self._saved = _by_episode(firing)
+        self._dispatcher.restore(known, waiting, self._recaps())
+        self._report_gaps()
+        await self._journal.flush()
+        return firing
+
+    def reconfigure(self, settings: NotifySettings) -> None:
+        """Raises UserError, and changes nothing, for a receiver that cannot be used."""
+        self._dispatcher.replace(build_receivers(settings, self._own_url), self._recaps())
+        self._report_gaps()
+
+    async def publish(self, firing: Sequence[Alert], transitions: Sequence[Alert]) -> None:
+        """Record an evaluation's alerts and queue their messages, in one transaction.
+
+        A store that cannot commit delays neither the caller nor the messages for long.
+        """
+        self._firing = tuple(firing)
+        if (
+            transitions
+            or len(firing) != len(self._saved)
+            or self._clock.monotonic() >= self._save_at
+        ):
+            self._record(transitions)
+            await self._journal.flush()
+
+    async def run(self) -> None:
+        """Deliver until cancelled. Close the database only after this has ended."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._journal.catch_up())
+                tasks.create_task(self._dispatcher.run(self._standing, self._may_deliver))
+        finally:
+            self._record(())
+            await self._journal.flush()
+
+    async def history(self, limit: int) -> list[Alert]:
+        """Alerts that have ended, the latest to end first. Raises StoreUnavailable."""
+        unsaved = [alert for alert in self._journal.waiting(stored.save_alert) if alert.ended_at]
+
+        def read(connection: Connection) -> list[Alert]:
+            return stored.ended_alerts(connection, limit)
+
+        ended = _by_episode([*await self._database.run(read), *unsaved]).values()
+        return sorted(ended, key=lambda a: a.ended_at or a.started_at, reverse=True)[:limit]
+
+    async def expire(self, before: float) -> None:
+        """Forget alerts that ended before then, and give up messages that are as old."""
+        self._journal.note("expiry", stored.delete_ended, before)
+        for lane in self._dispatcher.lanes:
+            lane.expire(before)
+        await self._journal.flush()
+
+    def _record(self, transitions: Sequence[Alert]) -> None:
+        now = self._clock.now()
+        before, self._saved = self._saved, _by_episode(self._firing)
+        self._save_at = self._clock.monotonic() + _SAVE_INTERVAL
+        started = [alert for episode, alert in self._saved.items() if episode not in before]
+        ended = _by_episode(alert for alert in transitions if alert.ended_at)
+        # One that was restored may have no rule left to end it, and must not fire for ever.
+        for episode in before.keys() - self._saved.keys() - ended.keys():
+            ended[episode] = msgspec.structs.replace(
+                before[episode],
+                ended_at=datetime.fromtimestamp(now, UTC),
+                ending="no longer judged",
+            )
+        for episode, alert in (self._saved | ended).items():
+            if alert != before.get(episode):
+                self._journal.note(episode, stored.save_alert, alert)
+        if started or ended:
+            self._announce(started, list(ended.values()), now)
+
+    def _announce(self, started: Sequence[Alert], ended: Sequence[Alert], now: float) -> None:
+        self._forget_old_endings()
+        for alert in ended:
+            log.info("alert_ended", **alert.labels, ending=alert.ending, summary=alert.summary)
+            self._just_ended[alert.key] = (self._clock.monotonic(), alert)
+        for alert in started:
+            log.warning("alert_firing", **alert.labels, summary=alert.summary)
+            self._just_ended.pop(alert.key, None)
+        changes = Notice(created_at=now, firing=stateless(started), ended=stateless(ended))
+        self._dispatcher.post(changes, direct=False)
+
+        firing_in, ended_in = _by_config(self._firing), _by_config(ended)
+        for config in dict.fromkeys(alert.config for alert in (*started, *ended)):
+            incident, notice = advance(
+                self._incidents.pop(config, Incident()),
+                config,
+                firing_in[config],
+                ended_in[config],
+                now,
+            )
+            if incident:
+                self._incidents[config] = incident
+            self._journal.note(("incident", config), stored.save_incident, config, incident)
+            if notice:
+                self._dispatcher.post(notice, direct=True)
+
+    def _standing(self) -> Notice:
+        self._forget_old_endings()
+        ended = [alert for _, alert in self._just_ended.values()]
+        return Notice(created_at=self._clock.now(), firing=self._firing, ended=ended)
+
+    def _forget_old_endings(self) -> None:
+        oldest = self._clock.monotonic() - LIFETIME
+        self._just_ended = {k: end for k, end in self._just_ended.items() if end[0] > oldest}
+
+    def _recaps(self) -> list[Notice]:
+        return [
+            recap(self._incidents[config], config, firing, self._clock.now())
+            for config, firing in _by_config(self._firing).items()
+            if config in self._incidents
+        ]
+
+    def _report_gaps(self) -> None:
+        if self.has_receivers and not self.hears_warnings:
+            advice = "every receiver takes only critical alerts, so warnings are only logged"
+            log.warning("no_receiver_for_warnings", advice=advice)
+
+
+def _by_episode(alerts: Iterable[Alert]) -> dict[Episode, Alert]:
+    return {(alert.key, alert.started_at): alert for alert in alerts}
+
+
+def _by_config(alerts: Iterable[Alert]) -> defaultdict[str, list[Alert]]:
+    groups = defaultdict(list)
+    for alert in alerts:
+        groups[alert.config].append(alert)
+    return groups

@@ -1,0 +1,101 @@
+"""Posts JSON to receivers, and describes failures without their URLs."""
+
+import asyncio
+import logging
+import os
+import socket
+import ssl
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from typing import Any, Self
+
+import httpx
+import msgspec
+
+from monitor.durations import HOUR
+
+_LONGEST_RETRY_AFTER = HOUR
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+
+
+class DeliveryError(Exception):
+    """The message was not accepted. The text is safe to log."""
+
+    def __init__(self, cause: str, *, final: bool = False, retry_after: float = 0.0) -> None:
+        super().__init__(cause)
+        self.final = final
+        self.retry_after = retry_after
+
+
+def mute(*libraries: str) -> None:
+    """Keep these libraries out of the log, where they would write the URLs that they call."""
+    for library in libraries:
+        logger = logging.getLogger(library)
+        logger.propagate = False
+        logger.handlers = [logging.NullHandler()]
+
+
+class Transport:
+    async def __aenter__(self) -> Self:
+        mute("httpx", "httpcore")
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if "_client" in vars(self):
+            await self._client.aclose()
+
+    @cached_property
+    def _client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(
+            headers={"Content-Type": "application/json", "User-Agent": "stability-monitor"},
+            # httpx times each read, which a trickling reply would outlast; `post` times the whole.
+            timeout=None,
+            # A proxy from the environment cannot reach this machine's loopback.
+            mounts={f"all://{host}": None for host in _LOOPBACK},
+        )
+
+    async def post(self, url: str, document: Any, timeout: float, now: float) -> None:
+        """Raises DeliveryError unless the answer is 2xx. Its body, maybe huge, is never read."""
+        request = self._client.stream("POST", url, content=msgspec.json.encode(document))
+        try:
+            async with asyncio.timeout(timeout), request as response:
+                status, retry_after = response.status_code, response.headers.get("Retry-After", "")
+        except TimeoutError:
+            raise DeliveryError(f"no answer in {timeout:g} s") from None
+        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+            raise DeliveryError(_cause(error)) from None
+        if not httpx.codes.is_success(status):
+            raise DeliveryError(
+                f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip(),
+                final=status < 500 and status not in (408, 429),
+                retry_after=_seconds(retry_after, now),
+            )
+
+
+def _seconds(retry_after: str, now: float) -> float:
+    with suppress(ValueError, OverflowError):
+        if retry_after.isdecimal():
+            return min(float(retry_after), _LONGEST_RETRY_AFTER)
+        return min(parsedate_to_datetime(retry_after).timestamp() - now, _LONGEST_RETRY_AFTER)
+    return 0.0
+
+
+def _cause(error: BaseException) -> str:
+    """Built from error codes, because an exception's own text may hold the address."""
+    link: BaseException | None = error
+    while link:
+        if isinstance(link, ssl.SSLCertVerificationError):
+            return "its TLS certificate is not trusted, has expired or is for another name"
+        if isinstance(link, ssl.SSLError):
+            return "the TLS handshake failed"
+        if isinstance(link, socket.gaierror):
+            return "its host name was not found"
+        if isinstance(link, OSError) and link.errno:
+            return os.strerror(link.errno).lower()
+        link = link.exceptions[0] if isinstance(link, ExceptionGroup) else _origin(link)
+    return f"the connection failed ({type(error).__name__})"
+
+
+def _origin(error: BaseException) -> BaseException | None:
+    return error.__cause__ or error.__context__
