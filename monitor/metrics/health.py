@@ -45,7 +45,7 @@ class Receiver(Protocol):
     @property
     def pending(self) -> int: ...
     @property
-    def oldest_pending_seconds(self) -> float | None: ...
+    def oldest_pending_seconds(self) -> float: ...
 
 
 class Health:
@@ -120,7 +120,7 @@ _READINGS: dict[Metric, Callable[[Receiver], float]] = {
     catalog.SEND_FAILURES: lambda receiver: receiver.failures,
     catalog.DROPPED: lambda receiver: receiver.dropped,
     catalog.PENDING: lambda receiver: receiver.pending,
-    catalog.OLDEST_PENDING: lambda receiver: receiver.oldest_pending_seconds or 0,
+    catalog.OLDEST_PENDING: lambda receiver: receiver.oldest_pending_seconds,
 }
 
 

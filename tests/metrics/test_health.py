@@ -10,7 +10,7 @@ def body_of(health):
     return Exposition(health).render(None, "30d")
 
 
-def receiver(name, oldest=None):
+def receiver(name, oldest=0):
     return SimpleNamespace(
         name=name, sent=5, failures=4, dropped=3, pending=2, oldest_pending_seconds=oldest
     )
