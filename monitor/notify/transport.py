@@ -47,13 +47,16 @@ class Transport:
 
     @cached_property
     def _client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            headers={"Content-Type": "application/json", "User-Agent": "stability-monitor"},
-            # httpx times each read, which a trickling reply would outlast; `post` times the whole.
-            timeout=None,
-            # A proxy from the environment cannot reach this machine's loopback.
-            mounts={f"all://{host}": None for host in _LOOPBACK},
-        )
+        try:
+            return httpx.AsyncClient(
+                headers={"Content-Type": "application/json", "User-Agent": "stability-monitor"},
+                # httpx times each read, which a trickling reply would outlast; `post` times the whole.
+                timeout=None,
+                # A proxy from the environment cannot reach this machine's loopback.
+                mounts={f"all://{host}": None for host in _LOOPBACK},
+            )
+        except (ImportError, ValueError, OSError, httpx.InvalidURL):
+            raise DeliveryError("the environment's proxy or SSL_CERT_FILE cannot be used") from None
 
     async def post(self, url: str, document: Any, timeout: float, now: float) -> None:
         """Raises DeliveryError unless the answer is 2xx. Its body, maybe huge, is never read."""
