@@ -41,8 +41,8 @@ class LimitSettings(Section):
 
     @model_validator(mode="after")
     def _fit_one_request(self) -> Self:
-        if self.in_flight < self.body + self.body_unpacked:
-            raise ValueError("in_flight must be at least body plus body_unpacked")
+        if self.in_flight < self.body:
+            raise ValueError("in_flight must be at least body")
         return self
 
     def caps(self) -> Caps:

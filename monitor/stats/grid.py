@@ -18,6 +18,7 @@ _EMPTY_COLUMN = 0
 _COLLAPSE = 1e-4
 """Taking values out leaves an error near 1e-16 of the largest spread that a cell has held.
 Below this share of that peak the error could show, and the cell is rebuilt from its rows."""
+_ROUNDING = 1e-13
 
 
 class Grid:
@@ -51,7 +52,9 @@ class Grid:
 
     def collapsed(self) -> dict[int, Ints]:
         """By period, the slots whose moments can no longer be trusted."""
-        doubtful = self._cells[_M2] < self._cells[_PEAK] * _COLLAPSE
+        n, mean, m2, peak = self._cells[[_N, _MEAN, _M2, _PEAK]]
+        # Equal values that came and went leave a peak that is itself only rounding.
+        doubtful = (m2 < peak * _COLLAPSE) & (peak > n * (mean * _ROUNDING) ** 2)
         columns = set(np.flatnonzero(doubtful.any(axis=0)).tolist())
         return {p: np.flatnonzero(doubtful[:, c]) for p, c in self._column.items() if c in columns}
 

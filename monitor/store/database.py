@@ -113,6 +113,8 @@ def _open(path: Path) -> sqlite3.Connection:
     # Look before opening for writing, which would fold the WAL into a damaged file.
     with reading(path) as reader:
         exists = check_format(reader, path)
+        if not exists and any(path.parent.glob("checkpoint/*.state")):
+            raise damaged(path, "it is empty, though a checkpoint shows that it held events")
         (finding,) = reader.execute("PRAGMA quick_check(1)").fetchone()
         if finding != "ok":
             raise damaged(path, " ".join(finding.split()))

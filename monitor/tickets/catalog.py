@@ -57,7 +57,7 @@ class Catalog:
         self._places: list[_Place | None] = []
         self._free_slots: list[int] = []
         self._slot_of_number = [-1]  # Number 0 stands for a config that found no place.
-        self._named_strata = 0
+        self.named_strata = 0
         self._idle: dict[str | None, list[_Place]] = {}
         self._roster: Roster | None = None
 
@@ -183,14 +183,14 @@ class Catalog:
     def _open_stratum(self, config: _Config, stratum: str, now: float) -> _Place | None:
         name = config.whole.series.config
         full_here = len(config.strata) >= self._caps.strata
-        if full_here or self._named_strata >= self._caps.series:
+        if full_here or self.named_strata >= self._caps.series:
             rivals = [config] if full_here else self._configs.values()
             places = (place for rival in rivals for place in rival.strata.values())
             idle = self._take_idle(f"of {name}" if full_here else None, places, now)
             if idle is None:
                 return None
             self._close_stratum(idle, self._reserved(self._configs[idle.series.config], OTHER))
-        self._named_strata += 1
+        self.named_strata += 1
         place = config.strata[stratum] = self._open(name, stratum, now)
         return place
 
@@ -247,11 +247,11 @@ class Catalog:
 
     def _close_stratum(self, place: _Place, heir: _Place | None) -> None:
         del self._configs[place.series.config].strata[place.series.stratum]
-        self._named_strata -= 1
+        self.named_strata -= 1
         self._close(place, heir)
 
     def _close_config(self, config: _Config) -> None:
         del self._configs[config.whole.series.config]
-        self._named_strata -= len(config.strata)
+        self.named_strata -= len(config.strata)
         for place in config.places:
             self._close(place, None)

@@ -76,6 +76,10 @@ class Intake:
     def roster(self) -> Roster:
         return self._catalog.roster
 
+    @property
+    def named_strata(self) -> int:
+        return self._catalog.named_strata
+
     def apply(self, record: Record) -> Applied:
         if isinstance(record, Control):
             outcome = Outcome.ACCEPTED if self._catalog.obey(record) else Outcome.REJECTED

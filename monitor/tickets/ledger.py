@@ -22,12 +22,16 @@ _FULL_ROWS = 200_000
 _GENERATION_ROWS = 2**22
 
 
+@dataclass(eq=False)
 class Segment:
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
-        """A checkpoint may swap this for the same rows on disk."""
-        self.oldest = int(rows.time.min())
-        self.newest = int(rows.time.max())
+    rows: Rows
+    """A checkpoint may swap this for the same rows on disk."""
+    oldest: int
+    newest: int
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Segment":
+        return cls(rows, int(rows.time.min()), int(rows.time.max()))
 
     @property
     def full(self) -> bool:
@@ -60,7 +64,7 @@ class Ledger:
         return (segment for generation in self.generations for segment in generation.segments)
 
     def lookup(self, tickets: Keys) -> Rows:
-        """The rows of these tickets, which are distinct and sorted. A ticket's rows stay in order."""
+        """The rows of these tickets, which are distinct and sorted. Each one's stay in order."""
         found = []
         bits = patterns(tickets)
         wanted = np.ones(len(tickets), dtype=bool)
@@ -109,7 +113,7 @@ class Ledger:
                 older = (*older[:-1], replace(last, known=last.known.shrunk(last.tickets)))
             current = _Generation(Bloom.sized(_GENERATION_ROWS), now)
         current.known.add(rows.ticket)
-        segments = _compacted([*current.segments, Segment(rows)])
+        segments = _compacted([*current.segments, Segment.of(rows)])
         current = replace(current, segments=segments, tickets=current.tickets + len(rows))
         return replace(self, generations=(*older, current))
 
@@ -135,7 +139,7 @@ def _compacted(segments: list[Segment]) -> tuple[Segment, ...]:
         tail = [segment.rows for segment in segments[first:]]
         if len(tail) < 2 or (len(tail) < _FANOUT and sum(map(len, tail)) < _MERGE_ROWS):
             return tuple(segments)
-        segments[first:] = [Segment(_newest_copies(tail))]
+        segments[first:] = [Segment.of(_newest_copies(tail))]
 
 
 def _newest_copies(parts: list[Rows]) -> Rows:

@@ -1,0 +1,26 @@
+"""`monitor backup`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import SettingsOption
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(
+    target: Annotated[Path, typer.Argument(metavar="FILE", help="The new file to write.")],
+    settings: SettingsOption = None,
+) -> None:
+    """Copy the store to one file, also while the daemon runs.
+
+    To restore, stop the daemon and make the file monitor.db in an empty data directory.
+    """
+    from monitor.settings.load import load_settings
+    from monitor.store.backup import back_up
+
+    events = back_up(load_settings(settings).data_dir, target)
+    print(f"Wrote {target}, with {events:,} events.")

@@ -1,0 +1,21 @@
+"""`monitor serve`"""
+
+from functools import partial
+
+import typer
+
+from monitor.cli.options import SettingsOption
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(settings: SettingsOption = None) -> None:
+    """Run the daemon.
+
+    SIGTERM drains and stops it. SIGHUP reloads gates, overrides, receivers and tokens.
+    """
+    from monitor.server import daemon
+    from monitor.settings.load import load_settings
+
+    raise typer.Exit(daemon.serve(partial(load_settings, settings)))

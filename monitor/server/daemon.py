@@ -1,0 +1,133 @@
+"""Puts the daemon together, and answers signals."""
+
+import asyncio
+import gc
+import resource
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+import structlog
+import uvloop
+
+from monitor.clock import Clock, SystemClock
+from monitor.errors import UserError
+from monitor.logs import configure_logs
+from monitor.notify.notifier import Notifier
+from monitor.server.access import Access
+from monitor.server.connections import HttpServer, bind
+from monitor.server.front import Front
+from monitor.server.routes import Routes
+from monitor.server.service import NO_RECEIVER, Service
+from monitor.settings.schema import Settings
+from monitor.store.database import Database, StoreUnavailable
+from monitor.store.sqlite_log import SqliteLog
+
+log = structlog.get_logger()
+
+_RELOADABLE = {"gates", "overrides", "verdict", "notify", "auth"}
+
+
+def serve(load: Callable[[], Settings], clock: Clock | None = None) -> int:
+    """Run until SIGTERM or SIGINT, and return the exit code. Raises UserError.
+
+    `load` is called again on SIGHUP.
+    """
+    settings = load()
+    configure_logs(settings.log_level, settings.log_format)
+    access = Access(settings)
+    _tune_process()
+    with closing(Database(settings.data_dir)) as database, bind(settings) as listener:
+        try:
+            uvloop.run(_run(settings, load, access, database, listener, clock or SystemClock()))
+        except Exception as error:
+            cause = _first_cause(error)
+            if isinstance(cause, UserError):
+                raise cause from None
+            if isinstance(cause, StoreUnavailable):
+                raise UserError(f"cannot use the store: {cause}") from None
+            # Ending is the surest way for frozen figures not to look healthy.
+            log.critical("crashed", exc_info=error)
+            return 1
+    log.info("stopped")
+    return 0
+
+
+async def _run(
+    settings: Settings,
+    load: Callable[[], Settings],
+    access: Access,
+    database: Database,
+    listener: socket.socket,
+    clock: Clock,
+) -> None:
+    url = _own_url(settings, listener)
+    notifier = Notifier(settings.notify, database, clock, url)
+    service = Service(settings, database, await SqliteLog.open(database), notifier, clock)
+    front = Front(service, settings.limits, access)
+    server = HttpServer(front, settings, front.doorbook)
+    front.routes, front.check_room = Routes(service, front).application(), server.check_room
+
+    def stop() -> None:
+        server.force_exit, server.should_exit = server.should_exit, True
+
+    async with asyncio.TaskGroup() as tasks:
+        loop = asyncio.get_running_loop()
+        for ending in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(ending, stop)
+        loop.add_signal_handler(
+            signal.SIGHUP, lambda: tasks.create_task(_reload(load, settings, service, front))
+        )
+        work = tasks.create_task(service.run())
+        log.info("listening", url=url, data_dir=str(settings.data_dir))
+        if not notifier.has_receivers:
+            log.warning("no_receiver", advice=NO_RECEIVER)
+        # This returns once the requests under way are answered, so the service outlasts them.
+        await server.serve([listener])
+        loop.add_signal_handler(signal.SIGHUP, lambda: None)
+        work.cancel()
+
+
+async def _reload(
+    load: Callable[[], Settings], started: Settings, service: Service, front: Front
+) -> None:
+    try:
+        settings = load()
+        fixed = [name for name in Settings.model_fields if name not in _RELOADABLE]
+        if changed := [n for n in fixed if getattr(settings, n) != getattr(started, n)]:
+            raise UserError(f"{', '.join(changed)}: a change needs a restart")
+        access = Access(settings)
+        service.notifier.reconfigure(settings.notify)
+    except UserError as error:
+        service.health.reload_successful.set(0)
+        log.error("reload_refused", cause=str(error), action="keeping the old settings")
+        return
+    front.access = access
+    await service.evaluator.set_policy(settings.policy())
+    service.health.reload_successful.set(1)
+    log.info("reloaded")
+
+
+def _own_url(settings: Settings, listener: socket.socket) -> str:
+    host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
+    address = f"[{host}]" if ":" in host else host
+    return f"{'https' if settings.tls else 'http'}://{address}:{listener.getsockname()[1]}"
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    return _first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _tune_process() -> None:
+    # Each connection and each mapped segment takes a descriptor.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = 65_536 if hard == resource.RLIM_INFINITY else hard
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    # NumPy gives up the interpreter often, and by default would wait 5 ms to get it back.
+    sys.setswitchinterval(0.0002)
+    # Decoding makes many objects and no cycles, so frequent collections would find nothing.
+    gc.freeze()
+    gc.set_threshold(100_000)

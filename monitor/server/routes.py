@@ -1,0 +1,253 @@
+"""Every request but `POST /v1/events`."""
+
+import asyncio
+import gzip
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import cache, partial
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
+from xxhash import xxh3_64_hexdigest
+
+from monitor.events.batch import Batch
+from monitor.events.records import Control, Record, encode
+from monitor.metrics.exposition import CONTENT_TYPE, Exposition
+from monitor.policy import ALL, MAX_AHEAD
+from monitor.report.assets import CONTENT_SECURITY_POLICY, Asset, page_assets
+from monitor.server.access import Right
+from monitor.server.documents import stats_document, verdict_on
+from monitor.server.front import EVENTS_PATH, Front
+from monitor.server.openapi import FlaggerHook, Reset, Retire, openapi_document
+from monitor.server.refusal import Refused, error_response, json_response
+from monitor.server.service import Service
+from monitor.snapshot import AlertsDocument, Snapshot
+from monitor.store.database import StoreUnavailable
+from monitor.tickets.identity import Outcome
+
+T = TypeVar("T")
+Handler = Callable[[Request], Awaitable[Response]]
+
+_HISTORY = 500
+_SMALL_BODY = 64 * 1024
+_WORTH_PACKING = 8 * 1024
+
+
+class Routes:
+    def __init__(self, service: Service, front: Front) -> None:
+        self._service = service
+        self._front = front
+        self._exposition = Exposition(service.health)
+        self._renderer = ThreadPoolExecutor(1, thread_name_prefix="metrics")
+
+    def application(self) -> Starlette:
+        def route(method: str, path: str, right: Right | None, handler: Handler) -> Route:
+            async def guarded(request: Request) -> Response:
+                try:
+                    if right:
+                        self._front.access.require(right, dict(request.headers.raw))
+                    return await handler(request)
+                except StoreUnavailable as error:
+                    refused = Refused("cannot_store", f"the store cannot be read: {error}")
+                    return self._front.doorbook.refuse(refused)
+                except Refused as refused:
+                    return self._front.doorbook.refuse(refused)
+
+            return Route(path, guarded, methods=[method])
+
+        return Starlette(
+            routes=[
+                route("GET", "/-/healthy", None, self._healthy),
+                route("GET", "/-/ready", None, self._ready),
+                route("GET", "/metrics", "read", self._metrics),
+                route("GET", "/v1/stats", "read", self._stats),
+                route("GET", "/v1/alerts", "read", self._alerts),
+                route("GET", "/v1/verdict", "read", self._verdict),
+                route("GET", "/v1/periods", "read", self._periods),
+                route("GET", "/v1/log", "read", self._log),
+                route("POST", "/v1/flagger", None, self._flagger),
+                route("POST", "/v1/reset", "admin", self._reset),
+                route("POST", "/v1/retire", "admin", self._retire),
+                route("GET", "/openapi.json", "read", self._openapi),
+                # The front takes these first. This entry gives other methods their 405.
+                Route(EVENTS_PATH, self._front, methods=["POST"]),
+                *(
+                    route("GET", path, "read", partial(_serve, a))
+                    for path, a in page_assets().items()
+                ),
+            ],
+            exception_handlers={HTTPException: _http_error},
+        )
+
+    async def _healthy(self, _: Request) -> Response:
+        if self._service.frozen:
+            return error_response(503, "evaluation has stalled")
+        return PlainTextResponse("healthy\n")
+
+    async def _ready(self, _: Request) -> Response:
+        cause = self._service.why_not_ready
+        return error_response(503, cause) if cause else PlainTextResponse("ready\n")
+
+    async def _current(self) -> Snapshot:
+        snapshot = await self._service.current()
+        if snapshot is None:
+            raise HTTPException(503, self._service.why_not_ready)
+        return snapshot
+
+    async def _metrics(self, request: Request) -> Response:
+        service = self._service
+        if service.frozen:
+            raise HTTPException(503, service.why_not_ready)
+        body = await asyncio.get_running_loop().run_in_executor(
+            self._renderer,
+            self._exposition.render,
+            service.snapshot,
+            service.evaluator.policy.verdict_window,
+        )
+        return await _packed(request, body, CONTENT_TYPE)
+
+    async def _stats(self, request: Request) -> Response:
+        snapshot, service = await self._current(), self._service
+        document = stats_document(
+            snapshot, service.evaluator.policy, request.query_params, service.notices
+        )
+        return await _packed(request, msgspec.json.encode(document), "application/json")
+
+    async def _alerts(self, request: Request) -> Response:
+        alerts = list((await self._current()).alerts)
+        if request.query_params.get("history") == "true":
+            alerts += await self._service.notifier.history(_HISTORY)
+        body = msgspec.json.encode(AlertsDocument(alerts))
+        return await _packed(request, body, "application/json")
+
+    async def _verdict(self, request: Request) -> Response:
+        config, window = (request.query_params.get(name, "") for name in ("config", "window"))
+        snapshot = await self._service.current()
+        return json_response(verdict_on(snapshot, self._service.evaluator.policy, config, window))
+
+    async def _flagger(self, request: Request) -> Response:
+        hook = await _read(request, FlaggerHook)
+        asked = hook.metadata or {}
+        self._front.access.require("read", dict(request.headers.raw), asked.get("token"))
+        snapshot, policy = await self._service.current(), self._service.evaluator.policy
+        verdict = verdict_on(snapshot, policy, asked.get("config", ""), asked.get("window", ""))
+        return json_response(verdict, 200 if verdict.verdict == "go" else 412)
+
+    async def _periods(self, request: Request) -> Response:
+        await self._current()
+        evaluator, asked = self._service.evaluator, request.query_params
+        measure = asked.get("measure") or "quality"
+        window = asked.get("window") or evaluator.policy.verdict_window
+        detail = None
+        if measure in evaluator.policy.measures and window in evaluator.policy.windows:
+            series = asked.get("config", ""), asked.get("stratum") or ALL
+            detail = await evaluator.detail(*series, measure, window)
+        if detail is None:
+            raise HTTPException(404, "no series has this config, stratum, measure and window")
+        return json_response(detail)
+
+    async def _log(self, request: Request) -> Response:
+        configs = set(request.query_params.getlist("config"))
+
+        async def frames() -> AsyncIterator[bytes]:
+            async for page in self._service.store.read(0):
+                yield await asyncio.to_thread(_framed, page, configs)
+            yield _frame(b"")
+
+        return StreamingResponse(frames(), media_type="application/octet-stream")
+
+    async def _reset(self, request: Request) -> Response:
+        asked, now = await _read(request, Reset), self._service.clock.now()
+        since = (asked.since if asked.since.tzinfo else asked.since.replace(tzinfo=UTC)).timestamp()
+        if since > now + MAX_AHEAD:
+            at = f"{datetime.fromtimestamp(now, UTC):%Y-%m-%d %H:%M} UTC"
+            raise HTTPException(422, f"since is in the future: it is now {at}")
+        return await self._command(Control("reset", asked.config, now, since))
+
+    async def _retire(self, request: Request) -> Response:
+        asked = await _read(request, Retire)
+        return await self._command(Control("retire", asked.config, self._service.clock.now()))
+
+    async def _command(self, control: Control) -> Response:
+        if (await self._service.command(control)).outcomes[0] == Outcome.REJECTED:
+            raise HTTPException(404, "no config has this name")
+        return json_response({"config": control.config})
+
+    async def _openapi(self, _: Request) -> Response:
+        return json_response(openapi_document(self._service.evaluator.policy))
+
+
+async def _http_error(_: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    response = error_response(error.status_code, error.detail)
+    response.headers.update(error.headers or {})
+    return response
+
+
+async def _read(request: Request, kind: type[T]) -> T:
+    body = b""
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _SMALL_BODY:
+                raise Refused("too_large", f"the body is over {_SMALL_BODY} bytes")
+        return msgspec.json.decode(body, type=kind)
+    except (msgspec.DecodeError, ValueError, RecursionError, ClientDisconnect) as error:
+        raise Refused("unreadable", f"the body cannot be used: {ascii(str(error))[1:-1]}") from None
+
+
+def _takes_gzip(request: Request) -> bool:
+    return "gzip" in request.headers.get("accept-encoding", "")
+
+
+async def _packed(request: Request, body: bytes, content_type: str) -> Response:
+    headers = {"Vary": "Accept-Encoding", "Cache-Control": "no-store"}
+    if len(body) > _WORTH_PACKING and _takes_gzip(request):
+        body = await asyncio.to_thread(gzip.compress, body, 1)
+        headers["Content-Encoding"] = "gzip"
+    return Response(body, 200, headers, content_type)
+
+
+@cache
+def _prepared(asset: Asset) -> tuple[bytes, str]:
+    content = asset.read()
+    return gzip.compress(content, 3), f'W/"{xxh3_64_hexdigest(content)}"'
+
+
+async def _serve(asset: Asset, request: Request) -> Response:
+    packed, tag = await asyncio.to_thread(_prepared, asset)
+    headers = {
+        "ETag": tag,
+        "Cache-Control": "private, no-cache",
+        "Vary": "Accept-Encoding",
+        "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+    }
+    if request.headers.get("if-none-match") == tag:
+        return Response(None, 304, headers)
+    if _takes_gzip(request):
+        return Response(packed, 200, headers | {"Content-Encoding": "gzip"}, asset.content_type)
+    return Response(await asyncio.to_thread(asset.read), 200, headers, asset.content_type)
+
+
+def _frame(blob: bytes) -> bytes:
+    return len(blob).to_bytes(8) + blob
+
+
+def _framed(page: list[tuple[int, Record]], configs: set[str]) -> bytes:
+    frames = []
+    for _, record in page:
+        if isinstance(record, Batch):
+            names = record.texts["config"]
+            rows = np.flatnonzero(names.spread([n in configs for n in names.values], False, bool))
+            if len(rows):
+                frames.append(_frame(encode(record.take(rows))))
+        elif record.config in configs:
+            frames.append(_frame(encode(record)))
+    return b"".join(frames)

@@ -1,0 +1,200 @@
+"""Saves the core's state, so that a restart replays only the end of the log.
+
+A checkpoint is disposable. It is used only if its checksums hold and it was written by the same
+code, for the same log, measures, windows and caps. That is also why it can be a pickle.
+"""
+
+import os
+import pickle
+import shutil
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from hashlib import file_digest
+from pathlib import Path
+from typing import IO, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from xxhash import xxh3_128, xxh3_128_hexdigest
+
+from monitor.policy import Policy
+from monitor.tickets.ledger import Segment
+from monitor.tickets.rows import Rows
+
+DIRECTORY = "checkpoint"
+_CORE = ("events", "tickets", "stats", "alerts")
+_OWN_FILE_ROWS = 20_000
+"""A segment this large is written once, to a file of its own, and then read from there."""
+
+
+class Unusable(Exception):
+    """Says why the checkpoint cannot be used."""
+
+
+class Damaged(Unusable):
+    pass
+
+
+@dataclass(frozen=True)
+class _SegmentFile:
+    name: str
+    rows: int
+    columns: tuple[tuple[str, str], ...]
+    """Name and type, widest first so that each lies aligned."""
+    oldest: int
+    newest: int
+
+
+class Checkpoints:
+    """Every method blocks. A file is named for the checksum of its content."""
+
+    def __init__(self, data_dir: Path, log_identity: str, policy: Policy) -> None:
+        self._directory = data_dir / DIRECTORY
+        shape = (policy.measures, policy.windows, policy.retention, policy.caps)
+        self._log = f"{log_identity}\n".encode()
+        self._fingerprint = f"{xxh3_128_hexdigest(f'{_code()} {shape}'.encode())}\n".encode()
+        self._files: WeakKeyDictionary[Segment, _SegmentFile] = WeakKeyDictionary()
+        self._draft = self._directory / "draft"
+        self._in_draft: set[str] = set()
+
+    def load(self) -> Any:
+        """The state last saved, or None if there is none. Raises Unusable."""
+        found = sorted(self._directory.glob("*.state"), key=lambda path: path.stat().st_mtime)
+        if not found:
+            return None
+        try:
+            with self._verified(found[-1].name).open("rb") as file:
+                if file.readline() != self._log:
+                    raise Unusable("it belongs to another log")
+                if file.readline() != self._fingerprint:
+                    raise Unusable("the program, measures, windows, retention or caps changed")
+                return _Reader(file, self).load()
+        except OSError as error:
+            raise Damaged(f"{error.filename}: {error.strerror}") from None
+
+    def discard(self, *, keep_aside: bool) -> None:
+        """What is kept aside, for a look at the damage, stays until the next damage."""
+        aside = self._directory.with_suffix(".damaged")
+        shutil.rmtree(aside if keep_aside else self._directory, ignore_errors=True)
+        if keep_aside:
+            self._directory.rename(aside)
+        self._files.clear()
+
+    def draft(self, state: Any) -> None:
+        """Write `state`, which must not change meanwhile. Raises OSError."""
+        self._directory.mkdir(mode=0o700, exist_ok=True)
+        self._in_draft = set()
+        try:
+            with _create(self._draft) as file:
+                file.write(self._log + self._fingerprint)
+                _Writer(file, self).dump(state)
+        except OSError:
+            self._draft.unlink(missing_ok=True)
+            raise
+
+    def publish(self) -> None:
+        """Make the draft the checkpoint, durably. Raises OSError."""
+        name = f"{_checksum(self._draft)}.state"
+        _sync([self._draft, *(self._directory / segment for segment in self._in_draft)])
+        self._draft.rename(self._directory / name)
+        _sync([self._directory])
+        for path in self._directory.iterdir():
+            if path.name != name and path.name not in self._in_draft:
+                path.unlink()
+
+    def store_segment(self, segment: Segment) -> _SegmentFile:
+        if segment not in self._files:
+            columns = _columns(segment.rows)
+            digest = xxh3_128()
+            partial = self._directory / "partial"
+            try:
+                with _create(partial) as file:
+                    for column in columns.values():
+                        digest.update(column.data)
+                        file.write(column.data)
+            except OSError:
+                partial.unlink(missing_ok=True)
+                raise
+            name = f"{digest.hexdigest()}.rows"
+            partial.rename(self._directory / name)
+            types = tuple((name, column.dtype.str) for name, column in columns.items())
+            stored = _SegmentFile(name, len(segment.rows), types, segment.oldest, segment.newest)
+            segment.rows = _mapped(self._directory / name, stored)
+            self._files[segment] = stored
+        self._in_draft.add(self._files[segment].name)
+        return self._files[segment]
+
+    def load_segment(self, stored: _SegmentFile) -> Segment:
+        segment = Segment(
+            _mapped(self._verified(stored.name), stored), stored.oldest, stored.newest
+        )
+        self._files[segment] = stored
+        return segment
+
+    def _verified(self, name: str) -> Path:
+        path = self._directory / name
+        if _checksum(path) != path.stem:
+            raise Damaged(f"{path} fails its checksum")
+        return path
+
+
+class _Writer(pickle.Pickler):
+    def __init__(self, file: IO[bytes], checkpoints: Checkpoints) -> None:
+        super().__init__(file, protocol=5)
+        self._checkpoints = checkpoints
+
+    def persistent_id(self, obj: Any) -> _SegmentFile | None:
+        if type(obj) is Segment and len(obj.rows) >= _OWN_FILE_ROWS:
+            return self._checkpoints.store_segment(obj)
+        return None
+
+
+class _Reader(pickle.Unpickler):
+    def __init__(self, file: IO[bytes], checkpoints: Checkpoints) -> None:
+        super().__init__(file)
+        self._checkpoints = checkpoints
+
+    def persistent_load(self, pid: _SegmentFile) -> Segment:
+        return self._checkpoints.load_segment(pid)
+
+
+def _columns(rows: Rows) -> dict[str, Any]:
+    columns = {".ticket": rows.ticket, ".time": rows.time, ".series": rows.series, **rows.fields}
+    return dict(sorted(columns.items(), key=lambda item: -item[1].itemsize))
+
+
+def _mapped(path: Path, stored: _SegmentFile) -> Rows:
+    content = np.asarray(np.memmap(path, mode="r"))
+    columns = {}
+    for name, dtype in stored.columns:
+        size = stored.rows * np.dtype(dtype).itemsize
+        columns[name], content = content[:size].view(dtype), content[size:]
+    return Rows(columns.pop(".ticket"), columns.pop(".time"), columns.pop(".series"), columns)
+
+
+def _create(path: Path) -> IO[bytes]:
+    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+def _sync(paths: Iterable[Path]) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@cache
+def _code() -> str:
+    """Changes with any code that gives the pickled state its meaning."""
+    root = Path(__file__).parents[1]
+    sources = [Path(__file__), *(p for name in _CORE for p in sorted((root / name).glob("*.py")))]
+    return f"{sys.version_info[:2]} {np.__version__} {[_checksum(path) for path in sources]}"

@@ -1,0 +1,39 @@
+"""What the daemon asks of a log of events, wherever it is kept."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Protocol
+
+from monitor.events.records import Record
+from monitor.tickets.intake import Applied
+
+Apply = Callable[[int, Record], Awaitable[Applied]]
+"""Takes each record with its position, in the log's order."""
+
+
+class Log(Protocol):
+    """Positions rise, and may skip. Any method may raise StoreUnavailable."""
+
+    @property
+    def identity(self) -> str:
+        """Differs between logs, so that one's checkpoint is never taken for another's."""
+
+    async def can_resume(self, position: int) -> bool:
+        """Whether reading after this position gives exactly the records that followed it."""
+
+    def read(self, after: int) -> AsyncIterator[list[tuple[int, Record]]]:
+        """The records after a position, a page at a time, up to the present end."""
+
+    async def follow(self, after: int, apply: Apply) -> None:
+        """Apply each further record until cancelled. `commit` waits while this is not running."""
+
+    async def commit(self, record: Record) -> Applied:
+        """Returns once the record is durable and applied. Calls take effect in their order."""
+
+    async def probe(self) -> None:
+        """Returns if a commit would work now."""
+
+    async def expire(self, before: float) -> None:
+        """Delete the records whose events are all older than this."""
+
+    async def compact(self, up_to: int) -> None:
+        """Store small records more tightly. A checkpoint at this position must be on disk."""
