@@ -50,7 +50,7 @@ class Transport:
         try:
             return httpx.AsyncClient(
                 headers={"Content-Type": "application/json", "User-Agent": "stability-monitor"},
-                # httpx times each read, which a trickling reply would outlast; `post` times the whole.
+                # httpx times each read, which a trickle would outlast; `post` times the whole.
                 timeout=None,
                 # A proxy from the environment cannot reach this machine's loopback.
                 mounts={f"all://{host}": None for host in _LOOPBACK},
