@@ -1,6 +1,6 @@
 """Langfuse's scores and Phoenix's annotations: a row for each score, under the score's name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -54,14 +54,23 @@ _NOT_NUMBERS = ("CATEGORICAL", "TEXT", "CORRECTION")
 _FROM_METADATA = ("config", "stratum")
 
 
+def is_export_header(cells: Iterable[str]) -> bool:
+    return _layout(cells) is not None
+
+
 def spread_scores(table: Table, headings: Headings) -> Table:
     """Give each score's name a column of its own. Any other table is returned as it is."""
-    present = set(map(key, table.headings))
+    layout = _layout(table.headings)
+    return table if layout is None else _spread(table, layout, headings)
+
+
+def _layout(header: Iterable[str]) -> _Layout | None:
+    present = set(map(key, header))
     for layout in _LAYOUTS:
         parts = (layout.signature, layout.name, layout.value)
         if all(present.intersection(map(key, part)) for part in parts):
-            return _spread(table, layout, headings)
-    return table
+            return layout
+    return None
 
 
 def _spread(table: Table, layout: _Layout, headings: Headings) -> Table:

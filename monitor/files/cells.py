@@ -70,6 +70,16 @@ def _name(cell: Any, missing: Collection[str]) -> Any:
     return cell
 
 
+def look_alikes(column: Coded[Any]) -> list[list[str]]:
+    """Groups of names that differ only in case, width, spacing or a final full stop."""
+    groups: dict[str, dict[str, None]] = {}
+    for name in column.values:
+        if isinstance(name, str):
+            plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            groups.setdefault(" ".join(plain.split()), {})[name] = None
+    return [list(group) for group in groups.values() if len(group) > 1]
+
+
 def ticket_ids(cells: Cells) -> list[Any]:
     ids = as_list(cells)
     if isinstance(cells, list) or cells.dtype.is_float():

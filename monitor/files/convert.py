@@ -14,7 +14,9 @@ from monitor.files import cells, dates, scales
 from monitor.files.headings import CLOCK, TAG_PREFIX, Headings
 from monitor.files.numbers import NumberColumn, read_numbers
 from monitor.files.options import ReadOptions
-from monitor.files.table import Cells, Table, as_list, is_blank
+from monitor.files.table import Cells, Table, as_list, is_blank, listed
+
+_MOST_NOTES = 5
 
 
 class Conversion:
@@ -67,6 +69,12 @@ class Conversion:
             for field in (*NAME_FIELDS, *QUEUE_FIELDS, "status")
             if field in found
         }
+        for field in ("config", "stratum"):
+            if isinstance(column := texts.get(field), Coded):
+                self.notes += [
+                    f"{field}: {listed(group)} look alike, but are counted apart"
+                    for group in cells.look_alikes(column)[:_MOST_NOTES]
+                ]
         if "routed_to" in found:
             texts["routed_to"] = self._routes(found["routed_to"], names("routed_to"))
         if "ticket_id" in found:

@@ -128,7 +128,7 @@ def _day(text: str, order: DateOrder | None) -> date | None:
     # It fills in from the default whatever is missing, so two defaults reveal a partial date.
     defaults = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
     try:
-        one, other = (parse(text, default, yearfirst=order == "ymd") for default in defaults)
+        one, other = (parse(text, default=day, yearfirst=order == "ymd") for day in defaults)
     except (ValueError, OverflowError):
         return None
     return one.date() if one == other and one.time() == datetime.min.time() else None

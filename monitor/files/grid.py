@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from monitor.files.annotations import is_export_header
 from monitor.files.headings import Headings, key
 from monitor.files.table import Cells, Table, is_blank, quoted
 
@@ -21,7 +22,11 @@ _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "avg", "mean"}
 def rank(row: Row, headings: Headings) -> Rank:
     """The header is the first row of the highest rank."""
     cells = [cell for cell in row if cell and cell.strip()]
-    return *headings.likeness(cells), len(cells)
+    has_outcome, fields = headings.likeness(cells)
+    if is_export_header(cells):
+        # It must outrank its own rows, which name scores such as `quality`.
+        has_outcome, fields = True, len(cells)
+    return has_outcome, fields, len(cells)
 
 
 def header_cells(row: Row) -> list[str]:
