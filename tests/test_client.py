@@ -1,0 +1,157 @@
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import monitor.client
+from monitor import Client
+from monitor.client import Counts
+from tests.support.daemon import eventually, free_port
+from tests.support.receiver import DISCONNECT, HANG, Receiver, Reply
+
+RECEIPT = {"accepted": 0, "duplicates": 0, "corrected": 0, "rejected": [], "ignored_fields": []}
+STORED = Reply(body=json.dumps(RECEIPT).encode())
+
+
+@pytest.fixture
+def server():
+    with Receiver(default=STORED) as receiver:
+        yield receiver
+
+
+def stored(server):
+    return [event for batch in server.accepted for event in batch]
+
+
+def run_python(script, *arguments):
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_ticket_reported_in_pieces_is_one_ticket(daemon):
+    with Client(daemon.url) as client:
+        client.routed("T-1", "a", stratum="security", routed_to="tier-1")
+        client.graded("T-1", "a", quality=2)
+        client.graded("T-1", "a", expected_queue="secops")
+        client.graded("T-2", "a", quality=9)
+
+    assert client.counts == Counts(delivered=3, rejected=1)
+    quality = daemon.figures("a", stratum="security")
+    routing = daemon.figures("a", "routing", stratum="security")
+    assert (quality["tickets"], quality["mean"], routing["mean"]) == (1, 2, 0)
+
+
+def test_batches_shrink_to_the_daemons_limits_and_only_a_misfit_is_lost(start_daemon):
+    daemon = start_daemon("[limits]\nevents_per_request = 10\nnesting = 3")
+    with Client(daemon.url, exit_timeout=60) as client:
+        client.routed("deep", "a", quality=1, tags=[[[[[]]]]])
+        for ticket in range(50):
+            client.routed(ticket, "a", quality=4)
+
+    assert client.counts == Counts(delivered=50, rejected=1)
+    assert daemon.figures("a")["tickets"] == 50
+
+
+def test_a_report_is_stamped_once_when_called_and_a_grade_never(server):
+    server.script(DISCONNECT, 401)
+    with Client(server.url, exit_timeout=60) as client:
+        before = time.time_ns() // 1000
+        client.routed(1, "a", routed_to="x")
+        after = time.time_ns() // 1000
+        client.graded(1, "a", quality=4)
+        client.routed(2, "a", timestamp="2027-01-04", quality=4)
+
+    report, grade, dated = stored(server)
+    assert before <= report["timestamp"] <= after
+    assert [request.json[0] for request in server.requests[:3]] == [report] * 3
+    assert "timestamp" not in grade
+    assert dated["timestamp"] == "2027-01-04"
+
+
+def test_a_daemon_that_hangs_costs_counted_events_and_never_the_callers_time(server, caplog):
+    server.default = HANG
+    client = Client(server.url, max_queue=10, exit_timeout=0)
+    client.routed("first", "a", quality=4)
+    eventually(lambda: server.requests)
+    for ticket in range(24):
+        client.routed(ticket, "a", quality=4)
+
+    assert client.counts == Counts(queued=10, dropped=15)
+    assert caplog.text.count("the queue is full") == 1
+    assert not client.flush(timeout=0)
+    client.close()
+    client.routed("late", "a", quality=4)
+    assert client.counts == Counts(dropped=26)
+
+
+def test_events_wait_for_a_daemon_that_starts_later(caplog):
+    port = free_port()
+    with Client(f"http://127.0.0.1:{port}") as client:
+        client.routed(1, "a", quality=4)
+        eventually(lambda: "will keep trying" in caplog.text)
+        with Receiver(default=STORED, port=port) as server:
+            assert client.flush(60)
+    assert len(stored(server)) == 1
+
+
+def test_values_are_taken_as_they_were_and_one_that_is_not_json_is_dropped(server):
+    tags = {"region": "eu"}
+    with Client(server.url) as client:
+        client.graded(np.int64(7), "a", quality=np.float64(4.5), truncated=np.True_, tags=tags)
+        tags["region"] = "us"
+        client.graded(8, "a", quality=object())
+        client.graded("\ud800", "a", quality=4)
+
+    expected = {"quality": 4.5, "truncated": True, "tags": {"region": "eu"}}
+    assert stored(server) == [{"ticket_id": 7, "config": "a", **expected}]
+    assert client.counts == Counts(delivered=1, dropped=2)
+
+
+def test_threads_and_tasks_share_a_client_whose_sender_comes_and_goes(server, monkeypatch):
+    monkeypatch.setattr(monitor.client, "_IDLE_SECONDS", 0.001)
+    monkeypatch.setattr(monitor.client, "_GATHER_SECONDS", 0.001)
+
+    async def produce(config):
+        for ticket in range(500):
+            client.routed(ticket, config, quality=4)
+            if ticket % 100 == 0:
+                assert await asyncio.to_thread(client.flush, 60)
+
+    with Client(server.url, exit_timeout=60) as client, ThreadPoolExecutor() as pool:
+        list(pool.map(asyncio.run, map(produce, "abcd")))
+
+    for config in "abcd":
+        assert [e["ticket_id"] for e in stored(server) if e["config"] == config] == [*range(500)]
+
+
+def test_each_process_sends_its_own_events_once_as_it_exits(server):
+    script = """
+import multiprocessing, os, sys
+import monitor
+
+client = monitor.Client(sys.argv[1], exit_timeout=60)
+client.graded("parent", "a", quality=4)
+if os.fork() == 0:
+    client.graded("child", "a", quality=4)
+    sys.exit()
+os.wait()
+worker = multiprocessing.get_context("fork").Process(
+    target=lambda: client.graded("worker", "a", quality=4)
+)
+worker.start()
+worker.join()
+client.graded("last", "a", quality=4)
+print(*sys.modules)
+"""
+    modules = set(run_python(script, server.url).split())
+
+    assert sorted(e["ticket_id"] for e in stored(server)) == ["child", "last", "parent", "worker"]
+    assert not modules & {"numpy", "polars", "scipy", "river", "starlette", "uvicorn", "pydantic"}
