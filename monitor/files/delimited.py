@@ -19,33 +19,39 @@ if TYPE_CHECKING:
 LARGE = 1 << 20
 """From this many characters on, Polars saves more time than importing it takes."""
 
-# The tab is first so that a lone column is not split at its decimal commas.
 _SEPARATORS = "\t,;|"
 _HEAD = 1 << 18
 
 
-def read_delimited(text: str, headings: Headings) -> Table:
+def read_delimited(text: str, data: bytes, headings: Headings) -> Table:
+    """`data` is what the text was decoded from."""
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     head = list(islice(io.StringIO(text[:_HEAD], newline=""), grid.HEADER_SEARCH))
     skipped, separator = max(
-        ((skipped, separator) for skipped in range(len(head)) for separator in _SEPARATORS),
+        ((n, mark) for n, line in enumerate(head) for mark in _separators(line)),
         key=lambda at: grid.rank(next(_reader(head[at[0]], at[1])), headings),
     )
     reader = _reader("".join(head[skipped:]), separator)
     header = grid.header_cells(next(reader))
     above = skipped + reader.line_num
-    body = text[sum(map(len, head[:above])) :]
     table = None
-    if len(body) >= LARGE:
+    if len(text) >= LARGE:
         from monitor.files.frames import read_regular_csv
 
-        table = read_regular_csv(body, separator, header, above)
+        same_bytes = text.isascii() and len(text) == len(data)
+        table = read_regular_csv(data if same_bytes else text.encode(), separator, header, above)
     if table is None:
+        body = text[sum(map(len, head[:above])) :]
         broken: dict[int, str] = {}
         table = grid.from_rows(header, _rows(body, separator, above, broken), "line")
         table = replace(table, broken={**table.broken, **broken})
     notes = (f"the header is on line {skipped + 1}",) if skipped else ()
     return grid.without_totals(replace(table, notes=notes, semicolons=separator == ";"))
+
+
+def _separators(line: str) -> list[str]:
+    """A lone column is read as if by tabs, so that it is not split at its decimal commas."""
+    return [separator for separator in _SEPARATORS if separator in line] or ["\t"]
 
 
 def _reader(text: str, separator: str, *, strict: bool = False) -> "Reader":

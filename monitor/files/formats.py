@@ -49,7 +49,7 @@ def read_table(path: Path, data: bytes, options: ReadOptions, headings: Headings
         if looks_like_json(text) or _JSON_SUFFIXES.intersection(Path(path.name.lower()).suffixes):
             table = read_json(text)
         else:
-            table = read_delimited(text, headings)
+            table = read_delimited(text, data, headings)
     if not len(table):
         first = min(table.broken, default=None)
         cause = "" if first is None else f": {table.unit} {first} {table.broken[first]}"

@@ -27,18 +27,26 @@ _ISO_FORMATS = (
 )
 
 
-def read_regular_csv(body: str, separator: str, header: Sequence[str], above: int) -> Table | None:
+def read_regular_csv(
+    data: bytes, separator: str, header: Sequence[str], above: int
+) -> Table | None:
     """None unless each line is one well-formed row, for Polars does not say where a row was."""
-    if "\r" in body:
-        body = body.replace("\r\n", "\n")
-    if "\r" in body or ('"' in body and f'{separator} "' in body):
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         return None
-    names = separator.join(map(str, range(len(header))))
+    if b'"' in data and f'{separator} "'.encode() in data:
+        return None
     try:
-        frame = pl.read_csv(f"{names}\n{body}".encode(), separator=separator, infer_schema=False)
+        frame = pl.read_csv(
+            data,
+            separator=separator,
+            has_header=False,
+            skip_lines=above,
+            schema=dict.fromkeys(map(str, range(len(header))), pl.String),
+            missing_columns="insert",
+        )
     except pl.exceptions.PolarsError:
         return None
-    if len(frame) != body.count("\n") + (not body.endswith("\n")):
+    if above + len(frame) != data.count(b"\n") + (not data.endswith(b"\n")):
         return None
     lines = np.arange(len(frame)) + above + 1
     if len(filler := _filler_rows(frame, header)):
