@@ -92,7 +92,7 @@ def epoch(value: Any) -> float:
         return float(text)
     try:
         moment = msgspec.convert(text, datetime)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeEncodeError):
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:

@@ -46,7 +46,9 @@ class _Saved:
 class Evaluator:
     """Call its methods on the event loop."""
 
-    def __init__(self, policy: Policy, checkpoints: Checkpoints, clock: Clock, health: Health):
+    def __init__(
+        self, policy: Policy, checkpoints: Checkpoints, clock: Clock, health: Health
+    ) -> None:
         self.policy = policy
         self.position = 0
         """Of the last record applied."""

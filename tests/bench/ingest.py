@@ -1,0 +1,95 @@
+"""Ingest beside the baseline and the peers. `python -m tests.bench.ingest [WORD...]` picks rows."""
+
+import gc
+import shutil
+import sys
+from functools import partial
+from statistics import median
+
+from tests.bench import targets, workloads
+
+REPEATS = 3
+EVENTS = 500_000
+HEADLINE = "Batches of 1,000"
+AGAINST_BASELINE = {
+    HEADLINE: (workloads.fresh, EVENTS, 5),
+    "One event a request, 64 connections": (workloads.singles, 20_000, 3),
+    "Batches of 10": (partial(workloads.fresh, size=10), 40_000, 2),
+    "Batches of 100": (partial(workloads.fresh, size=100), 150_000, 2),
+    "NDJSON": (workloads.ndjson, 200_000, 2),
+    "gzip": (workloads.gzipped, 200_000, 2),
+    "Other accepted field names": (workloads.other_names, 200_000, 2),
+    "Unknown fields": (workloads.unknown_fields, 200_000, 2),
+    "Epoch timestamps": (workloads.epoch_times, 200_000, 2),
+    "One bad event in each batch": (workloads.one_bad, 200_000, 2),
+}
+AGAINST_FRESH = {
+    "Tickets in three pieces": workloads.pieces,
+    "All duplicates": workloads.duplicates,
+    "10% corrections": workloads.corrections,
+    "20 runs a ticket": workloads.runs,
+    "Timestamps spread over 30 days": workloads.spread,
+}
+PEERS = {"mtail": (targets.mtail, 2), "victoria-metrics": (targets.victoria_metrics, None)}
+
+
+def spread(runs):
+    rates = [run.rate for run in runs]
+    return f"{median(rates):,.0f} ({min(rates):,.0f}-{max(rates):,.0f})"
+
+
+def row(name, ours, other, theirs, target):
+    ratio = median(run.rate for run in ours) / median(run.rate for run in theirs)
+    goal = "" if target is None else f"{target}x" + ("" if ratio >= target else ", missed")
+    print(
+        f"| {name} | {spread(ours)} | {other} | {spread(theirs)} | {ratio:.2f}x | {goal} |",
+        flush=True,
+    )
+
+
+def alternate(make, count, *services):
+    """Each service gets the same events in turn, so that a noisy moment hits all alike."""
+    runs = [[] for _ in services]
+    for seed in range(REPEATS):
+        workload = make(count, seed)
+        for own, service in zip(runs, services, strict=True):
+            own.append(targets.run(service, workload))
+    return runs
+
+
+def main(words=()):
+    def picked(name):
+        return name == HEADLINE or not words or any(word in name for word in words)
+
+    gc.disable()
+    print("| Work | Events a second | Beside | Its events a second | Ratio | Target |")
+    print("|---|---|---|---|---|---|")
+    notes = []
+    for name, (make, count, target) in AGAINST_BASELINE.items():
+        if not picked(name):
+            continue
+        with targets.daemon() as daemon, targets.baseline() as baseline:
+            ours, theirs = alternate(make, count, daemon, baseline)
+        row(name, ours, "baseline", theirs, target)
+        if make is workloads.singles:
+            p99s = [median(run.p99 for run in runs) * 1000 for runs in (ours, theirs)]
+            notes.append(
+                "One event a request: p99 {:.1f} ms, the baseline's {:.1f} ms.".format(*p99s)
+            )
+        if name == HEADLINE:
+            fresh = ours
+            for peer, (run, target) in PEERS.items():
+                if not shutil.which(peer):
+                    notes.append(f"{peer} is not installed, and was left out.")
+                elif picked(peer):
+                    runs = [run(workloads.tickets(count, seed)) for seed in range(REPEATS)]
+                    row(name, ours, peer, runs, target)
+    for name, make in AGAINST_FRESH.items():
+        if picked(name):
+            with targets.daemon() as daemon:
+                row(name, *alternate(make, EVENTS, daemon), "fresh events", fresh, 0.5)
+    print("", *notes, "Of these only the daemon de-duplicates, or waits for the disk.", sep="\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
