@@ -1,0 +1,179 @@
+"""The standing figures of one measure and window, brought up to date slot by slot."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from monitor.alerts.book import moment
+from monitor.alerts.limits import SlotLimits
+from monitor.alerts.slots import grown
+from monitor.arrays import Floats, Ints
+from monitor.gates.lacks import lack
+from monitor.gates.reading import Reading, read
+from monitor.gates.rules import UNDECIDED, Gate, edge, gate_names, judge_p95
+from monitor.gates.summary import counted_periods, ratio
+from monitor.policy import Measure, Window
+from monitor.snapshot import QUANTILES, Detail, Figures, GateState
+from monitor.stats.histograms import Histograms
+from monitor.stats.moments import Moments
+from monitor.stats.periods import Periods
+from monitor.stats.tally import Tally
+
+_STATE_NAMES: tuple[GateState, ...] = ("no_data", "undecided", "pass", "breach")
+_LEVELS = list(QUANTILES.values())
+_P95 = list(QUANTILES).index("p95")
+
+
+class Board:
+    """Every array is by slot."""
+
+    def __init__(self, measure: Measure, window: Window) -> None:
+        self.measure = measure
+        self.window = window
+        self.open_period: int | None = None
+        self.figures = np.empty(0, dtype=object)
+        self.details: dict[int, Detail] = {}
+        """Of `_all` slots only."""
+        self.tickets = np.empty(0)
+        self.mean = np.empty(0)
+        self.p95 = np.empty(0)
+        self.states = np.empty((0, len(Gate)), dtype=np.int64)
+        self.spans = np.empty((0, 2))
+        """The start of the first period that has tickets, and the end of the last."""
+
+    def reserve(self, slots: int) -> None:
+        self.figures = grown(self.figures, slots, None)
+        self.tickets, self.states = grown(self.tickets, slots), grown(self.states, slots)
+        self.mean, self.p95 = grown(self.mean, slots, np.nan), grown(self.p95, slots, np.nan)
+        self.spans = grown(self.spans, slots)
+
+    def update(
+        self,
+        tally: Tally,
+        slots: Ints,
+        periods: Periods,
+        limits: SlotLimits,
+        failure_ratio: Floats | None,
+        now: float,
+    ) -> Reading:
+        """Judge these slots. A `failure_ratio` of None means that this measure is that ratio."""
+        moments = Moments(periods.count, periods.mean, periods.m2)
+        values, plain = limits.values[slots], limits.plain[slots]
+        reading = read(self.measure, self.window, periods.starts, moments, values, plain)
+        summary = reading.summary
+        histograms = tally.histograms(self.measure, self.window, slots, now)
+        quantiles = histograms.quantiles(_LEVELS)
+        if not np.isnan(limit := values[:, Gate.P95]).all():
+            above = histograms.count_above(limit)
+            reading.states[:, Gate.P95] = judge_p95(summary, quantiles[:, _P95], above, limit)
+
+        self.tickets[slots], self.mean[slots] = summary.tickets, summary.mean
+        self.p95[slots], self.states[slots] = quantiles[:, _P95], reading.states
+        filled = periods.count > 0
+        self.spans[slots, 0] = periods.starts[filled.argmax(axis=1)]
+        self.spans[slots, 1] = periods.starts[::-1][filled[:, ::-1].argmax(axis=1)]
+        self.spans[slots, 1] += self.window.period
+        failures = summary.mean if failure_ratio is None else failure_ratio
+        self._show(tally, slots, periods, reading, limits, quantiles, failures)
+        wholes = np.flatnonzero(tally.roster.all_slot[slots] == slots)
+        shown = details(self.window, periods, histograms, wholes)
+        for slot, detail in zip(slots[wholes].tolist(), shown, strict=True):
+            if self.details.get(slot) != detail:
+                self.details[slot] = detail
+        return reading
+
+    def _show(
+        self,
+        tally: Tally,
+        slots: Ints,
+        periods: Periods,
+        reading: Reading,
+        limits: SlotLimits,
+        quantiles: Floats,
+        failure_ratio: Floats,
+    ) -> None:
+        measure, summary = self.measure, reading.summary
+        handled, lost = periods.handled.sum(axis=1), periods.lost.sum(axis=1)
+        worst = math.nan if measure.worst is None else measure.worst
+        mean = np.where(summary.tickets > 0, summary.mean, worst)
+        with_failures = mean + (worst - mean) * ratio(lost, summary.tickets + lost)
+        edges, absent = edge(summary, measure), np.full(len(slots), np.nan)
+        numbers = np.array(
+            [
+                summary.mean,
+                np.sqrt(summary.ticket_variance),
+                np.sqrt(summary.period_variance),
+                summary.sigma,
+                *((edges, absent) if measure.higher_is_better else (absent, edges)),
+                ratio(summary.tickets, handled),
+                failure_ratio,
+                with_failures,
+                *quantiles.T,
+            ]
+        ).T
+        counts = np.array([slots, summary.tickets, summary.periods, handled, summary.plain]).T
+        names, figures, roster = gate_names(measure), self.figures, tally.roster.series
+        rows = zip(
+            counts.astype(np.int64).tolist(), _lists(numbers), reading.states.tolist(), strict=True
+        )
+        for (slot, tickets, counted, seen, plain), row, states in rows:
+            series = roster[slot]
+            assert series is not None
+            named_limits, advisory, gates = limits.shown[slot]
+            new = Figures(
+                config=series.config,
+                stratum=series.stratum,
+                measure=measure.name,
+                window=self.window.name,
+                unit="ticket" if plain else "period",
+                tickets=tickets,
+                mean=row[0],
+                ticket_sigma=row[1],
+                periods=counted,
+                period_sigma=row[2],
+                sigma=row[3],
+                floor=row[4],
+                ceiling=row[5],
+                scored_share=row[6],
+                failure_ratio=row[7],
+                mean_with_failures=row[8],
+                quantiles=dict(zip(QUANTILES, row[9:], strict=True)),
+                handled=seen,
+                gates={names[gate]: _STATE_NAMES[states[gate]] for gate in gates},
+                limits=named_limits,
+                lacks={
+                    names[gate]: lack(gate, measure, tickets, counted, plain=plain)
+                    for gate in gates
+                    if states[gate] == UNDECIDED
+                },
+                advisory=advisory,
+            )
+            if new != figures[slot]:
+                figures[slot] = new
+
+
+def details(window: Window, periods: Periods, histograms: Histograms, rows: Ints) -> list[Detail]:
+    if not len(rows):
+        return []
+    count = periods.count[rows]
+    edges, buckets = histograms.buckets()
+    first, bucket_edges = moment(periods.starts[0]), edges.tolist()
+    columns = zip(
+        count.astype(np.int64).tolist(),
+        _lists(np.where(count > 0, periods.mean[rows], np.nan)),
+        counted_periods(count, histograms.measure.min_tickets).tolist(),
+        buckets[rows].tolist(),
+        strict=True,
+    )
+    return [
+        Detail(window.period, first, tickets, means, counted, bucket_edges, bucket_counts)
+        for tickets, means, counted, bucket_counts in columns
+    ]
+
+
+def _lists(numbers: Floats) -> Any:
+    """Rows as lists, with None for what could not be computed."""
+    cells = numbers.astype(object)
+    cells[~np.isfinite(numbers)] = None
+    return cells.tolist()

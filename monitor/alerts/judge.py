@@ -1,0 +1,254 @@
+"""Statistics and a time in; figures, alerts and verdicts out."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from monitor.alerts import book as endings
+from monitor.alerts.board import details
+from monitor.alerts.book import DRIFT, GATE_ALERTS, NO_DATA, Book, moment
+from monitor.alerts.feeds import Feeds
+from monitor.alerts.panel import Panel
+from monitor.alerts.seating import Seating
+from monitor.alerts.silence import FeedKey, SilenceWatch
+from monitor.alerts.slots import grown
+from monitor.alerts.verdict import Basis, decide
+from monitor.arrays import Bools
+from monitor.gates.rules import BREACH, Gate, gate_names
+from monitor.policy import FAILURE, Policy
+from monitor.snapshot import Alert, Detail, Figures, Snapshot, Verdict
+from monitor.stats.tally import Tally
+from monitor.stats.update import Update
+from monitor.tickets.roster import Roster
+
+
+class Judge:
+    """Holds only caches, the firing alerts and `feeds`; each evaluation redoes what changed."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.feeds = Feeds()
+        """What the log says of arrivals. A checkpoint saves it, and assigns it back."""
+        self._book = Book()
+        self._observed = Roster()
+        self._changed = np.zeros(0, dtype=bool)
+        self._arrived: set[FeedKey] = set()
+        self._replaying = False
+        self.set_policy(policy)
+
+    def set_policy(self, policy: Policy) -> None:
+        """Judge everything again at the next evaluation. Alerts whose gate is gone end then."""
+        self._policy = policy
+        self._panels = {
+            name: Panel(policy, measure, self._book) for name, measure in policy.measures.items()
+        }
+        self._silence = SilenceWatch(policy, self._book)
+        self._seating = Seating(Roster())
+        self._listing_expires = -np.inf
+        self._listening = True
+        self._last = Snapshot(evaluated_at=moment(0))
+
+    def restore(self, alerts: Iterable[Alert]) -> None:
+        """Take up the alerts that were firing before a restart, with no new transition."""
+        self._book.restore(alerts)
+        self._replaying = True
+        self.set_policy(self._policy)
+
+    def observe(self, roster: Roster, update: Update) -> None:
+        """Note what changed. Call it for every update, whether or not an evaluation follows."""
+        self._changed = grown(self._changed, len(update.changed))
+        self._changed[: len(update.changed)] |= update.changed
+        for measure, arrivals in update.arrivals.items():
+            feeds = self.feeds.of(measure)
+            rows = np.zeros(len(roster.series), dtype=np.int64)
+            for slot in np.flatnonzero(np.bincount(arrivals.slot)).tolist():
+                series = roster.series[slot]
+                assert series is not None
+                if series.config not in feeds.rows:
+                    self._listing_expires = -np.inf
+                rows[slot] = feeds.row(series.config)
+                self._arrived.add((series.config, measure))
+            feeds.add(rows[arrivals.slot], arrivals.event_time, arrivals.received_at)
+        if roster is not self._observed or self._listing_expires == -np.inf:
+            self._observed = roster
+            self.feeds.keep_only({name for name, c in roster.configs.items() if not c.retired})
+
+    def evaluate(self, tally: Tally, now: float, listening_since: float | None) -> Snapshot:
+        """`listening_since`: since when the monitor could hear producers; None if it cannot now."""
+        roster = tally.roster
+        changed = grown(self._changed, len(roster.series))
+        self._changed = np.zeros(len(roster.series), dtype=bool)
+        arrived, self._arrived = self._arrived, set()
+        relisted = roster is not self._seating.roster or now > self._listing_expires
+        if relisted:
+            changed = changed | self._relist(roster, now)
+
+        judged = self._judge_panels(tally, changed, arrived, now, listening_since)
+        self._replaying = False
+        configs = {name for slots in judged.values() for name in self._seating.configs_of(slots)}
+        news = arrived | {(config, measure) for config in configs for measure in judged}
+        if relisted:
+            news |= {(feed.config, feed.measure) for feed in self._silence.listed}
+        self._silence.step(self.feeds, news, self._whole_figures, now, listening_since)
+
+        configs |= self._book.touched
+        self._book.touched = set()
+        if relisted or self._listening != (listening_since is not None):
+            self._listening = listening_since is not None
+            configs = set(self._seating.configs)
+        redrawn = relisted or bool(judged)
+        self._last = Snapshot(
+            evaluated_at=moment(now),
+            series=self._series() if redrawn else self._last.series,
+            details=self._details() if redrawn else self._last.details,
+            verdicts=self._verdicts(configs, now) if configs or relisted else self._last.verdicts,
+            feeds=self._silence.listed,
+            alerts=self._book.firing(),
+            transitions=self._book.drain(),
+        )
+        return self._last
+
+    def detail(
+        self, tally: Tally, config: str, stratum: str, measure: str, window: str, now: float
+    ) -> Detail | None:
+        """None for a series, measure or window that the last snapshot did not list."""
+        panel, span = self._panels.get(measure), self._policy.windows.get(window)
+        slot = self._seating.slots.get((config, stratum))
+        if panel is None or span is None or slot is None or not panel.listed[slot]:
+            return None
+        if tally.roster.series[slot] != self._seating.roster.series[slot]:
+            return None
+        slots = np.array([slot])
+        periods = tally.periods(panel.measure, span, slots, now)
+        histograms = tally.histograms(panel.measure, span, slots, now)
+        return details(span, periods, histograms, np.array([0]))[0]
+
+    def _relist(self, roster: Roster, now: float) -> Bools:
+        """Follow a new roster, and the measures that configs gained or lost. Marks what changed."""
+        changed = np.zeros(len(roster.series), dtype=bool)
+        if roster is not self._seating.roster:
+            before, self._seating = self._seating.roster, Seating(roster)
+            newcomers = self._seating.newcomers(before)
+            changed[newcomers] = True
+            for panel in self._panels.values():
+                panel.seat(roster, newcomers)
+        self._listing_expires = np.inf
+        for name, panel in self._panels.items():
+            feeds = self.feeds.of(name)
+            for config, row in list(feeds.rows.items()):
+                expires = feeds.tickets.newest[row] + self._policy.retention
+                if expires < now or config not in self._seating.configs:
+                    del feeds.rows[config]
+                else:
+                    self._listing_expires = min(self._listing_expires, expires)
+            having: Iterable[str] = feeds.rows
+            if name == FAILURE:
+                having = [config for config, state in roster.configs.items() if state.has_status]
+            listed = self._seating.slots_of(having)
+            changed |= listed != grown(panel.listed, len(listed))
+            panel.listed = listed
+        for alert in self._book.firing():
+            if ending := self._orphaned(alert, roster):
+                self._book.end(alert, ending, now)
+        return changed
+
+    def _orphaned(self, alert: Alert, roster: Roster) -> str:
+        """Why nothing can judge this alert any more, if that is so."""
+        if alert.config in roster.configs and roster.configs[alert.config].retired:
+            return endings.RETIRED
+        panel = self._panels.get(alert.measure)
+        if panel is None or (alert.window and alert.window not in self._policy.windows):
+            return endings.UNGATED
+        slot = self._seating.slots.get((alert.config, alert.stratum))
+        if slot is None or not panel.listed[slot]:
+            return endings.EXPIRED
+        binding = panel.limits.binding[slot]
+        if alert.alertname == NO_DATA:
+            gated = binding.any() or not alert.window
+        elif alert.alertname == DRIFT:
+            gated = binding[Gate.MEAN]
+        else:
+            names = [GATE_ALERTS[name] for name in gate_names(panel.measure)]
+            gated = alert.alertname in names and binding[names.index(alert.alertname)]
+        return "" if gated else endings.UNGATED
+
+    def _judge_panels(
+        self,
+        tally: Tally,
+        changed: Bools,
+        arrived: set[FeedKey],
+        now: float,
+        listening_since: float | None,
+    ) -> dict[str, Bools]:
+        """By measure, the slots that were judged. `failure` goes first, as the others show it."""
+        failures = self._panels.get(FAILURE)
+        judged = {}
+        for name in sorted(self._panels, key=lambda name: name != FAILURE):
+            # What a restart reads back from the log is not new.
+            fed = [] if self._replaying else [c for c, measure in arrived if measure == name]
+            fresh = changed & self._seating.slots_of(fed)
+            slots = self._panels[name].judge(tally, changed, fresh, failures, now, listening_since)
+            if slots is not None:
+                judged[name] = slots
+        return judged
+
+    def _whole_figures(self, config: str, measure: str) -> list[Figures]:
+        panel, slot = self._panels[measure], self._seating.configs[config][0]
+        return [board.figures[slot] for board in panel.boards] if panel.listed[slot] else []
+
+    def _series(self) -> list[Figures]:
+        order = self._seating.order
+        pairs = [(panel, board) for panel in self._panels.values() for board in panel.boards]
+        if not pairs or not len(order):
+            return []
+        figures = np.array([board.figures[order] for _, board in pairs]).T
+        listed = np.array([panel.listed[order] for panel, _ in pairs]).T
+        return list(figures[listed])
+
+    def _details(self) -> dict[tuple[str, str, str], Detail]:
+        wholes = [(config, int(slots[0])) for config, slots in self._seating.configs.items()]
+        return {
+            (config, name, board.window.name): board.details[slot]
+            for config, slot in wholes
+            for name, panel in self._panels.items()
+            if panel.listed[slot]
+            for board in panel.boards
+        }
+
+    def _verdicts(self, stale: set[str], now: float) -> dict[str, dict[str, Verdict]]:
+        alerts: dict[str, list[Alert]] = {config: [] for config in stale}
+        for alert in self._book.firing():
+            if alert.config in stale:
+                alerts[alert.config].append(alert)
+        verdicts = {}
+        for config in self._seating.configs:
+            verdicts[config] = dict(self._last.verdicts.get(config, {}))
+            if config not in stale:
+                continue
+            for index, window in enumerate(self._policy.windows):
+                bases = self._bases(config, index, now)
+                verdict = decide(
+                    self._policy, config, window, bases, alerts[config], listening=self._listening
+                )
+                if verdict != verdicts[config].get(window):
+                    verdicts[config][window] = verdict
+        return verdicts
+
+    def _bases(self, config: str, window: int, now: float) -> dict[str, Basis]:
+        slots = self._seating.configs[config]
+        whole, strata = slots[0], slots[1:]
+        bases = {}
+        for name, panel in self._panels.items():
+            if panel.listed[whole]:
+                board, important = panel.boards[window], panel.limits.important[strata]
+                # A stratum that holds every ticket would only repeat what `_all` says.
+                apart = board.tickets[strata] != board.tickets[whole]
+                breaching = (board.states[strata] == BREACH).any(axis=1) & ~important & apart
+                since, until = board.spans[whole].tolist()
+                bases[name] = Basis(
+                    board.figures[whole],
+                    list(board.figures[strata[important]]),
+                    list(board.figures[strata[breaching]]),
+                    since,
+                    min(until, max(since, now - panel.measure.settle)),
+                )
+        return bases

@@ -1,0 +1,154 @@
+"""One measure in every window: decides which slots need judging again, and has them judged."""
+
+import numpy as np
+
+from monitor.alerts.board import Board
+from monitor.alerts.book import Book
+from monitor.alerts.handover import hand_over
+from monitor.alerts.limits import SlotLimits
+from monitor.alerts.slots import grown
+from monitor.alerts.watch import Watch
+from monitor.arrays import Bools, Floats, Ints
+from monitor.durations import DAY
+from monitor.gates.reading import Reading
+from monitor.gates.rules import BREACH, Gate
+from monitor.gates.unit import holds_daily_figures
+from monitor.policy import Measure, Policy
+from monitor.stats.periods import Periods
+from monitor.stats.tally import Tally
+from monitor.tickets.roster import Roster
+
+
+class Panel:
+    """Every array is by slot."""
+
+    def __init__(self, policy: Policy, measure: Measure, book: Book) -> None:
+        self.measure = measure
+        self.boards = [Board(measure, window) for window in policy.windows.values()]
+        self.limits = SlotLimits(policy, measure)
+        self.listed = np.zeros(0, dtype=bool)
+        """Whether the slot's config has this measure."""
+        self._book = book
+        self._alerting = np.zeros(0, dtype=bool)
+        self._daily = np.zeros(0, dtype=bool)
+        """At a config's `_all`: whether its scores are daily figures."""
+        self._unit_board = max(self.boards, key=lambda b: (b.window.period <= DAY, b.window.length))
+        self._latest = [-np.inf] * len(self.boards)
+        """The newest period that each window has had open."""
+
+    def seat(self, roster: Roster, slots: Ints) -> None:
+        """Make room for the roster, in which these slots have new occupants."""
+        size = len(roster.series)
+        self.limits.fill(roster, slots)
+        self._alerting, self._daily = grown(self._alerting, size), grown(self._daily, size)
+        self._daily[slots] = False
+        self._note_alerts(roster, slots)
+        for board in self.boards:
+            board.reserve(size)
+
+    def judge(
+        self,
+        tally: Tally,
+        changed: Bools,
+        fresh: Bools,
+        failures: "Panel | None",
+        now: float,
+        listening_since: float | None,
+    ) -> Bools | None:
+        """Judge the changed slots and the windows that rolled; return the slots judged, if any."""
+        opens = [tally.open_period(self.measure, board.window, now) for board in self.boards]
+        rolled = [period != b.open_period for period, b in zip(opens, self.boards, strict=True)]
+        due = changed & self.listed
+        if not (any(rolled) or due.any()):
+            return None
+        if self._clock_is_behind(opens):
+            fresh = np.zeros_like(fresh)
+        if not self.listed.any():
+            return None
+        whole = tally.roster.all_slot
+        # Alerts look across windows; and a stratum's may be waiting only on its `_all`.
+        if any(rolled):
+            due |= self._alerting & self.listed
+        for board in self.boards:
+            due |= (board.states == BREACH).any(axis=1) & due[whole] & self.listed & ~self._alerting
+
+        unit_rolled = rolled[self.boards.index(self._unit_board)]
+        unit_periods = self._follow_unit(tally, due, unit_rolled, now)
+        judged: dict[int, tuple[Ints, Reading]] = {}
+        for index, board in enumerate(self.boards):
+            slots = np.flatnonzero(self.listed if rolled[index] else due)
+            if len(slots):
+                periods = unit_periods if board is self._unit_board else None
+                periods = periods or tally.periods(self.measure, board.window, slots, now)
+                ratio = None if failures is self else _failure_ratio(failures, index, slots)
+                judged[index] = slots, board.update(tally, slots, periods, self.limits, ratio, now)
+
+        watch = Watch(self._book, tally, self.limits, self.boards, self._alerting, fresh, now)
+        drifting = np.flatnonzero(due & self.limits.binding[:, Gate.MEAN])
+        if len(drifting):
+            watch.drift(
+                drifting,
+                [
+                    reading
+                    if len(own) == len(drifting)
+                    else reading.take(own.searchsorted(drifting))
+                    for own, reading in judged.values()
+                ],
+            )
+        for index, (slots, reading) in judged.items():
+            watch.gates(index, slots, reading)
+        self._hand_over(tally.roster, np.flatnonzero(due & self._alerting), now, listening_since)
+        touched = self.listed if any(rolled) else due
+        self._note_alerts(tally.roster, np.flatnonzero(touched & self._alerting))
+        return touched
+
+    def _clock_is_behind(self, opens: list[int]) -> bool:
+        """Note the open periods. A clock that stepped back blurs a fault, which is no recovery."""
+        behind = False
+        for index, (board, period) in enumerate(zip(self.boards, opens, strict=True)):
+            board.open_period = period
+            if 0 < self._latest[index] - period < board.window.periods:
+                behind = True
+            else:
+                self._latest[index] = period
+        return behind
+
+    def _follow_unit(self, tally: Tally, due: Bools, rolled: bool, now: float) -> Periods | None:
+        """Settle `auto` units, adding to `due` the slots whose unit changed.
+
+        Returns the periods that it read, if they are still the ones to judge.
+        """
+        slots = np.flatnonzero(self.listed if rolled else due)
+        if not len(slots):
+            return None
+        periods = tally.periods(self.measure, self._unit_board.window, slots, now)
+        self._daily[slots] = holds_daily_figures(periods)
+        limits = self.limits
+        flipped = limits.auto & self.listed & (limits.plain != self._daily[tally.roster.all_slot])
+        limits.plain ^= flipped
+        due |= flipped
+        return None if flipped.any() else periods
+
+    def _hand_over(
+        self, roster: Roster, slots: Ints, now: float, listening_since: float | None
+    ) -> None:
+        for slot in slots.tolist():
+            series = roster.series[slot]
+            assert series is not None
+            subject = series.config, series.stratum, self.measure.name
+            tickets = {board.window: board.tickets[slot] for board in self.boards}
+            config = roster.configs[series.config]
+            hand_over(self._book, subject, config, tickets, now, listening_since)
+
+    def _note_alerts(self, roster: Roster, slots: Ints) -> None:
+        for slot in slots.tolist():
+            series = roster.series[slot]
+            self._alerting[slot] = series is not None and bool(
+                self._book.of((series.config, series.stratum, self.measure.name))
+            )
+
+
+def _failure_ratio(failures: Panel | None, window: int, slots: Ints) -> Floats:
+    if failures is None:
+        return np.full(len(slots), np.nan)
+    return np.where(failures.listed[slots], failures.boards[window].mean[slots], np.nan)

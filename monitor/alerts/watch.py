@@ -1,0 +1,287 @@
+"""Runs one measure's alert rules on the slots just judged, and writes the outcome to the book."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitor.alerts import book as names
+from monitor.alerts.board import Board
+from monitor.alerts.book import Book, Subject, moment
+from monitor.alerts.episodes import OFF, PAGING, WARNING, Episodes
+from monitor.alerts.limits import SlotLimits
+from monitor.alerts.resets import predates_reset, reset_marks
+from monitor.alerts.steps import Drift, Standing, day_variance, step_drift, step_gate, weigh_drift
+from monitor.alerts.text import Case, clock_time
+from monitor.arrays import Bools, Floats, Ints
+from monitor.gates.reading import Reading
+from monitor.gates.rules import BREACH, PASS, Gate, gate_names, judge_p95
+from monitor.gates.sequential import THRESHOLD, worst_run
+from monitor.policy import ALL
+from monitor.snapshot import Alert
+from monitor.stats.periods import Periods
+from monitor.stats.tally import Tally
+
+_REMEMBERED = Episodes._fields[1:]
+_RETELL_GROWTH = 0.1
+"""Within a period, a description is written again once its tickets have changed by this much."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Made for one measure and one evaluation. Arrays are by slot."""
+
+    book: Book
+    tally: Tally
+    limits: SlotLimits
+    boards: Sequence[Board]
+    alerting: Bools
+    """Set here for each slot that gets an alert."""
+    fresh: Bools
+    now: float
+
+    def gates(self, index: int, slots: Ints, reading: Reading) -> None:
+        """Step the gate alerts of one window."""
+        board = self.boards[index]
+        whole = self.tally.roster.all_slot[slots]
+        repeats = (whole != slots) & (board.tickets[slots] == board.tickets[whole])
+        may_start = self.limits.binding[slots] & ~(
+            repeats[:, None] & (board.states[whole] == BREACH)
+        )
+        starting = may_start & (reading.states == BREACH)
+        rows = np.flatnonzero(starting.any(axis=1) | self.alerting[slots])
+        if not len(rows):
+            return
+        alerts = [self.book.of(self._subject(slot)) for slot in slots[rows].tolist()]
+        for gate, name in zip(Gate, gate_names(board.measure), strict=True):
+            found = [own.get((names.GATE_ALERTS[name], board.window.name)) for own in alerts]
+            active = starting[rows, gate] | [alert is not None for alert in found]
+            if active.any():
+                held = [alert for alert, keep in zip(found, active, strict=True) if keep]
+                own = rows[active]
+                self._gate(index, gate, slots[own], reading.take(own), held, may_start[own, gate])
+
+    def _gate(
+        self,
+        index: int,
+        gate: Gate,
+        slots: Ints,
+        reading: Reading,
+        held: list[Alert | None],
+        may_start: Bools,
+    ) -> None:
+        board = self.boards[index]
+        held = self._after_resets(held, reading.states[:, gate] == BREACH)
+        may_page = self.limits.important[slots] & (board.window.severity == "critical")
+        before = _episodes(held)
+        before = before._replace(level=np.minimum(before.level, WARNING + may_page))
+        slower = self.boards[min(index + 1, len(self.boards) - 1)]
+        after = step_gate(
+            gate,
+            reading,
+            before,
+            Standing(may_start, may_page, self.fresh[slots]),
+            slower.states[slots, gate] == PASS,
+            (lambda since: self._p95_since(slots, reading, since)) if gate == Gate.P95 else None,
+        )
+        name = gate_names(board.measure)[gate]
+        for row, (slot, *episode) in enumerate(np.array([slots, *after]).T.tolist()):
+            if self._is_over(held[row], episode) or not reading.summary.tickets[row]:
+                continue
+            case = self._case(int(slot), reading, row)
+            figure, miss = case.gate_miss(gate, board.p95[int(slot)])
+            summary = case.gate_summary(gate, figure, miss)
+            labels = names.GATE_ALERTS[name], board.window.name, name
+            calm_since = Episodes(*episode).calm_since
+            if not math.isnan(calm_since):
+                summary += _easing(reading, row, float(calm_since))
+            self._put(
+                case, labels, held[row], episode, summary, miss, lambda c: c.gate_description(gate)
+            )
+
+    def _p95_since(self, slots: Ints, reading: Reading, since: Floats) -> Ints:
+        periods, limit = reading.since(since), reading.limits[:, Gate.P95]
+        lengths = periods.sum(axis=1)
+        p95, above = np.zeros((2, len(slots)))
+        for length in np.unique(lengths[lengths > 0]).tolist():
+            rows = np.flatnonzero(lengths == length)
+            window = replace(reading.window, periods=length)
+            histograms = self.tally.histograms(reading.measure, window, slots[rows], self.now)
+            p95[rows] = histograms.quantiles([0.95])[:, 0]
+            above[rows] = histograms.count_above(limit[rows])
+        return judge_p95(reading.over(periods), p95, above, limit)
+
+    def drift(self, slots: Ints, readings: Sequence[Reading]) -> None:
+        """Step the early warning of these slots, given every window's reading of them."""
+        drift = weigh_drift(readings, day_variance(readings))
+        tripped = drift.evidence >= THRESHOLD
+        rows = np.flatnonzero(tripped.any(axis=0) | self.alerting[slots])
+        alerts = [self.book.of(self._subject(slot)) for slot in slots[rows].tolist()]
+        held = [own.get((names.DRIFT, "")) for own in alerts]
+        if not (tripped.any() or any(held)):
+            return
+        # Once on-call is paged, or told that the data stopped, an early warning is no news.
+        news = np.array([not any(map(_outranks_drift, own.values())) for own in alerts], bool)
+        slots, drift, tripped = slots[rows], drift.take(rows), tripped[:, rows]
+        whole = self.tally.roster.all_slot[slots]
+        for row in np.flatnonzero((whole != slots) & np.isin(whole, slots[tripped.any(axis=0)])):
+            tickets = self.boards[tripped[:, row].argmax()].tickets
+            news[row] &= tickets[slots[row]] != tickets[whole[row]]
+        held = self._after_resets(held, tripped.any(axis=0))
+        windows = {board.window.name: index for index, board in enumerate(self.boards)}
+        source = np.array([windows.get(str(a and a.state.get("window")), 0) for a in held])
+        standing = Standing(news, news, self.fresh[slots])
+        after, source = step_drift(drift, _episodes(held), source, standing)
+        for row, (slot, *episode) in enumerate(np.array([slots, *after]).T.tolist()):
+            if not self._is_over(held[row], episode):
+                self._put_drift(int(slot), drift, row, source[row], held[row], episode)
+
+    def _put_drift(
+        self,
+        slot: int,
+        drift: Drift,
+        row: int,
+        source: int,
+        held: Alert | None,
+        episode: list[float],
+    ) -> None:
+        reading = drift.readings[source]
+        if not reading.summary.tickets[row]:
+            return
+        case = self._case(slot, reading, row)
+        by_period = drift.by_period[source][row : row + 1]
+        calm_since = float(Episodes(*episode).calm_since)
+        evidence = float(drift.evidence[source, row])
+        first = int(worst_run(by_period).first[0])
+        if math.isnan(calm_since):
+            summary = case.drift_summary(first)
+        else:
+            # The evidence fades at the rate at which good tickets have been offsetting it.
+            rate = -by_period[0, reading.starts >= calm_since].sum() / max(
+                self.now - reading.measure.settle - max(calm_since, reading.starts[0]), 1
+            )
+            wait = drift.evidence[:, row].max() / rate if rate > 0 else math.inf
+            clear = self.now + min(wait, max(r.window.length for r in drift.readings))
+            summary = case.drift_easing(calm_since, clear)
+        self._put(
+            case,
+            (names.DRIFT, "", "mean"),
+            held,
+            episode,
+            summary,
+            evidence,
+            lambda c: c.drift_description(first, evidence),
+        )
+
+    def _is_over(self, held: Alert | None, episode: list[float]) -> bool:
+        if episode[0] == OFF and held is not None:
+            self.book.end(held, names.RECOVERED, self.now)
+        return episode[0] == OFF
+
+    def _after_resets(self, held: list[Alert | None], breach: Bools) -> list[Alert | None]:
+        """End alerts from before a reset, unless the tickets since then breach as well."""
+        kept = list(held)
+        for row, alert in enumerate(held):
+            if (
+                alert
+                and not breach[row]
+                and predates_reset(alert, self.tally.roster.configs[alert.config])
+            ):
+                self.book.end(alert, names.RESET, self.now)
+                kept[row] = None
+        return kept
+
+    def _put(
+        self,
+        case: Case,
+        labels: tuple[str, str, str],
+        held: Alert | None,
+        episode: list[float],
+        summary: str,
+        miss: float,
+        describe: Callable[[Case], list[str]],
+    ) -> None:
+        level, *remembered = episode
+        self.alerting[case.slot] = True
+        old = held.state if held and (held.severity == "critical") == (level == PAGING) else {}
+        state = reset_marks(self.tally.roster.configs[case.config])
+        state |= {k: v for k, v in zip(_REMEMBERED, remembered, strict=True) if not math.isnan(v)}
+        state["window"] = case.reading.window.name
+        if miss >= float(old.get("worst_miss", -math.inf)):
+            state |= {"worst_miss": miss, "worst_summary": summary}
+        elif "worst_miss" in old:
+            state |= {key: old[key] for key in ("worst_miss", "worst_summary")}
+        period = float(case.reading.starts[-1])
+        tickets = float(case.reading.summary.tickets[case.row])
+        told = float(old.get("told_tickets", 0))
+        if (
+            held
+            and old.get("told_period") == period
+            and abs(tickets - told) <= _RETELL_GROWTH * told
+        ):
+            description, tickets = held.description, told
+        else:
+            description = "\n".join(describe(case))
+        state |= {"told_period": period, "told_tickets": tickets}
+        alertname, window, gate = labels
+        self.book.put(
+            Alert(
+                alertname=alertname,
+                config=case.config,
+                stratum=case.stratum,
+                measure=case.reading.measure.name,
+                window=window,
+                gate=gate,
+                severity="critical" if level == PAGING else "warning",
+                started_at=moment(self.now),
+                summary=summary,
+                description=description,
+                state=state,
+            )
+        )
+
+    def _subject(self, slot: int) -> Subject:
+        series = self.tally.roster.series[slot]
+        assert series is not None
+        return series.config, series.stratum, self.boards[0].measure.name
+
+    def _case(self, slot: int, reading: Reading, row: int) -> Case:
+        def strata() -> tuple[list[str], Periods]:
+            own = np.flatnonzero(self.tally.roster.all_slot == slot).tolist()
+            found = sorted((s.stratum, i) for i in own if (s := self.tally.roster.series[i]))
+            found = [(name, i) for name, i in found if name != ALL]
+            slots = np.array([i for _, i in found], dtype=np.int64)
+            periods = self.tally.periods(reading.measure, reading.window, slots, self.now)
+            return [name for name, _ in found], periods
+
+        config, stratum, _ = self._subject(slot)
+        return Case(config, stratum, slot, reading, row, strata)
+
+
+def _outranks_drift(alert: Alert) -> bool:
+    if alert.alertname == names.NO_DATA:
+        return bool(alert.window)
+    return alert.alertname != names.DRIFT and alert.severity == "critical"
+
+
+def _episodes(alerts: Sequence[Alert | None]) -> Episodes:
+    columns = np.array(Episodes.none(len(alerts)))
+    for row, alert in enumerate(alerts):
+        if alert is not None:
+            columns[0, row] = PAGING if alert.severity == "critical" else WARNING
+            for field, key in enumerate(_REMEMBERED, start=1):
+                if key in alert.state:
+                    columns[field, row] = alert.state[key]
+    return Episodes(*columns)
+
+
+def _easing(reading: Reading, row: int, calm_since: float) -> str:
+    """When the last period before the calm ones leaves the window."""
+    window = reading.window
+    if not reading.moments.n[row, reading.starts < calm_since].any():
+        return "; the periods that breached have left the window, and it clears with more tickets"
+    clear = calm_since + window.length - window.period + reading.measure.settle
+    return (
+        f"; calm since {clock_time(calm_since)}, so the window should clear by {clock_time(clear)}"
+    )
