@@ -34,7 +34,8 @@ _STRATA = {
 }
 _NAMES = list(_STRATA)
 _SHARES = [share for share, _, _ in _STRATA.values()]
-_HOT_SPELLS = (False, True, True, False, True, False)
+# A third of any thirty days, or minutes of live traffic, run hot.
+_HOT_SPELLS = [spell == "H" for spell in "..H..HH...H..H."]
 _FAILURE_RATIO = 0.01
 _LIVE_LEAD = 30 * MINUTE
 
@@ -97,7 +98,7 @@ class Traffic:
     def _skill(self, config: str, stratum: str, time: float, hot: bool) -> tuple[float, float]:
         """The true mean quality and routing accuracy."""
         if config == SWINGING:
-            return (3.68, 0.73) if hot else (4.72, 0.97)
+            return (3.25, 0.69) if hot else (4.75, 0.98)
         if config == DEGRADING and time >= self.fault_at:
             return (1.8, 0.35) if stratum == "billing" else (3.2, 0.75)
         return 4.2, 0.88

@@ -30,6 +30,8 @@ class Charted(msgspec.Struct, frozen=True):
     alerts: Sequence[Alert] | None
     """Firing and ended. None where the source has no alerts, as a file has none."""
     periods: Sequence[Periods]
+    period_names: Sequence[str] | None
+    """Where periods are not spans of time, such as the runs of a suite."""
 
 
 def report_html(origin: str, charted: Charted, findings: Mapping[str, Document]) -> str:

@@ -1,5 +1,6 @@
 """A daemon's verdicts, figures and alerts as a document."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from monitor.document import (
@@ -21,6 +22,7 @@ from monitor.snapshot import Alert, Figures, StatsDocument, Verdict
 
 _WORST_FIRST = ("no-go", "undecided", "go")
 _REASONS_IN_OVERVIEW = 3
+_STRATA_NAMED = 5
 
 
 def overview(stats: StatsDocument) -> Document:
@@ -28,8 +30,8 @@ def overview(stats: StatsDocument) -> Document:
     if not stats.findings:
         return [Paragraph("No events yet. Try `monitor send FILE`."), *_notices(stats)]
     blocks: list[Block] = [verdict_table(stats)]
-    for verdict in _worst_first(stats):
-        reasons = verdict.reasons[:_REASONS_IN_OVERVIEW]
+    for verdict in worst_first(stats):
+        reasons = _reasons(verdict)[:_REASONS_IN_OVERVIEW]
         if more := len(verdict.reasons) - len(reasons):
             reasons.append(f"and {more} more, which `monitor status CONFIG` lists")
         blocks += [Heading((verdict.config, ": ", state(verdict.verdict)), 2), Bullets(reasons)]
@@ -43,7 +45,7 @@ def verdict_table(stats: StatsDocument) -> Table:
         if row.stratum == ALL:
             leading.setdefault((row.config, row.window), row)
     rows: list[list[Cell]] = []
-    for verdict in _worst_first(stats):
+    for verdict in worst_first(stats):
         shown = leading.get((verdict.config, verdict.window))
         figures = [shown.measure, *_figures(shown)] if shown else [None] * 5
         rows.append([verdict.config, state(verdict.verdict), verdict.window, *figures])
@@ -55,7 +57,7 @@ def config_status(stats: StatsDocument, verdict: Verdict, alerts: Sequence[Alert
     """One config in full, over its verdict's window."""
     blocks: list[Block] = [
         Heading((verdict.config, ": ", state(verdict.verdict))),
-        Bullets(verdict.reasons),
+        Bullets(_reasons(verdict)),
     ]
     if verdict.tickets:
         span = f"from {moment(verdict.since)} to {moment(verdict.until)}"
@@ -76,7 +78,7 @@ def config_status(stats: StatsDocument, verdict: Verdict, alerts: Sequence[Alert
     return [*blocks, *_notices(stats)]
 
 
-def _worst_first(stats: StatsDocument) -> list[Verdict]:
+def worst_first(stats: StatsDocument) -> list[Verdict]:
     return sorted(stats.findings.values(), key=lambda v: (_WORST_FIRST.index(v.verdict), v.config))
 
 
@@ -148,13 +150,23 @@ def _strata_table(series: Sequence[Figures]) -> Table:
 
 
 def _alert_table(alerts: Sequence[Alert]) -> Table:
-    return Table(
-        ["severity", "alert", "stratum", "measure", "window", "since"],
-        [
-            [state(a.severity), a.alertname, a.stratum, a.measure, a.window, moment(a.started_at)]
-            for a in sorted(alerts, key=lambda a: (a.severity, a.stratum != ALL, a.key))
-        ],
-    )
+    """One row for an alert that fires in several strata."""
+    groups: dict[tuple[str, ...], list[Alert]] = defaultdict(list)
+    for alert in alerts:
+        groups[alert.severity, alert.alertname, alert.measure, alert.window].append(alert)
+    rows: list[list[Cell]] = []
+    for (severity, *labels), group in sorted(groups.items()):
+        strata = sorted(alert.stratum for alert in group)
+        more = len(strata) - _STRATA_NAMED
+        named = ", ".join(strata[:_STRATA_NAMED]) + (f" and {more} more" if more > 0 else "")
+        rows.append([state(severity), *labels, moment(min(a.started_at for a in group)), named])
+    return Table(["severity", "alert", "measure", "window", "since", "strata"], rows)
+
+
+def _reasons(verdict: Verdict) -> list[str]:
+    """Without the config's name, under which they stand."""
+    names = f"{verdict.config}: ", f"{verdict.config} / "
+    return [reason.removeprefix(names[0]).removeprefix(names[1]) for reason in verdict.reasons]
 
 
 def _notices(stats: StatsDocument) -> Document:

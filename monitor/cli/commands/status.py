@@ -11,7 +11,7 @@ from monitor.errors import UserError
 
 if TYPE_CHECKING:
     from monitor.remote import Remote
-    from monitor.snapshot import Verdict
+    from monitor.snapshot import StatsDocument, Verdict
 
 app = typer.Typer()
 
@@ -37,8 +37,6 @@ def status(
 
     Exits 0 for go, 1 for no-go and 3 for undecided; with no CONFIG, for the worst of them.
     """
-    from msgspec.structs import replace
-
     from monitor.cli.connect import connect
     from monitor.cli.render import show
     from monitor.policy import ALL
@@ -54,20 +52,29 @@ def status(
     with connect(url, settings) as remote:
         if config is None:
             stats = remote.stats(stratum=None if format is Format.json else ALL, window=window)
+            if window:
+                stats = _with(stats, [remote.verdict(name, window) for name in stats.verdicts])
             document = overview(stats)
         else:
             verdict = _decide(remote, config, window, patience if wait else 0)
-            stats = replace(
-                remote.stats(config=config, window=window),
-                verdicts={config: verdict.verdict},
-                findings={config: verdict},
-            )
+            stats = _with(remote.stats(config=config, window=window), [verdict])
             firing = [alert for alert in remote.alerts().alerts if alert.config == config]
             document = config_status(stats, verdict, firing)
     show(format, document, stats)
     decisions = set(stats.verdicts.values())
     worst = "no-go" if "no-go" in decisions else "go" if decisions == {"go"} else "undecided"
     raise typer.Exit(EXIT_CODES[worst])
+
+
+def _with(stats: "StatsDocument", verdicts: "list[Verdict]") -> "StatsDocument":
+    """The stats document's own verdicts are always those of the daemon's default window."""
+    from msgspec.structs import replace
+
+    return replace(
+        stats,
+        verdicts={verdict.config: verdict.verdict for verdict in verdicts},
+        findings={verdict.config: verdict for verdict in verdicts},
+    )
 
 
 def _decide(remote: "Remote", config: str, window: str | None, patience: float) -> "Verdict":

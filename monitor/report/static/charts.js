@@ -1,18 +1,23 @@
 // The five charts. Each turns the model and a palette into a caption, traces and a layout.
 
 import { label } from "./plot.js";
-import { capital, count, edgeOf, moment, number, periodName, plural, toneOf } from "./words.js";
+import { capital, count, edgeOf, number, periodName, plural, toneOf } from "./words.js";
 
 const MOST_NAMED_CONFIGS = 8;
 const SYMBOLS = { go: "circle", undecided: "diamond-open", "no-go": "x" };
-const TIME_AXIS = { type: "date", showgrid: false, nticks: 7, tickangle: 0 };
 const HOVER = "%{hovertext}<extra></extra>";
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const withMeans = (periods) => periods.filter((period) => period.mean != null);
-const times = (periods) => periods.map((period) => moment(period.time));
+const times = (periods) => periods.map((period) => label(period.name, Infinity));
 const fade = (colour, opacity) => colour + Math.round(255 * opacity).toString(16).padStart(2, "0");
-const unitOf = ({ detail }) => periodName(detail.period_seconds);
+const unitOf = ({ detail }) => (detail.names ? "run" : periodName(detail.period_seconds));
+const timeAxis = ({ detail, periods }) => ({
+  ...(detail.names ? { type: "category", categoryarray: times(periods) } : { type: "date" }),
+  title: detail.period_seconds < 86_400 ? "UTC" : undefined,
+  showgrid: false,
+  nticks: 7,
+});
 const needsPeriods = (chart) => (model, colours) =>
   model.row?.mean != null && withMeans(model.periods).length
     ? chart(model, colours)
@@ -20,7 +25,7 @@ const needsPeriods = (chart) => (model, colours) =>
 
 /** A hollow marker is a period too thin to count towards sigma. */
 function periodLine(name, periods, colour, symbol = "circle") {
-  const describe = (p) => `${moment(p.time)} UTC<br>${number(p.mean)} over ${plural(p.tickets, "ticket")}`;
+  const describe = (p) => `${label(p.name)}<br>${number(p.mean)} over ${plural(p.tickets, "ticket")}`;
   return {
     name,
     x: times(periods),
@@ -53,7 +58,7 @@ function scores(model, colours) {
       hasBeside && periodLine(label(view.beside), besidePeriods, colours.other, "square"),
       level(`mean ${number(row.mean)}`, periods, row.mean, colours.ink, "dash"),
     ].filter(Boolean),
-    layout: { xaxis: TIME_AXIS, yaxis: { title: view.measure } },
+    layout: { showlegend: true, xaxis: timeAxis(model), yaxis: { title: view.measure } },
   };
 }
 
@@ -67,9 +72,9 @@ function deviations(model, colours) {
     x: times(periods),
     y,
     yaxis,
-    width: 750 * model.detail.period_seconds,
+    width: model.detail.names ? 0.75 : 750 * model.detail.period_seconds,
     marker: { color: colour, opacity: periods.map((period) => (period.counted ? 1 : 0.35)) },
-    hovertext: periods.map((period, i) => `${moment(period.time)} UTC<br>${name} ${number(y[i])}`),
+    hovertext: periods.map((period, i) => `${label(period.name)}<br>${name} ${number(y[i])}`),
     hovertemplate: HOVER,
   });
   const share = Math.max(...squares) / sum(squares);
@@ -79,7 +84,7 @@ function deviations(model, colours) {
     traces: [bars("deviation", gaps, colours.main, "y"), bars("squared", squares, colours.quiet, "y2")],
     layout: {
       showlegend: false,
-      xaxis: { ...TIME_AXIS, anchor: "y2" },
+      xaxis: { ...timeAxis(model), anchor: "y2" },
       yaxis: { title: "raw", domain: [0.46, 1], zeroline: true },
       yaxis2: { title: "squared", domain: [0, 0.38], rangemode: "tozero" },
     },
@@ -93,7 +98,7 @@ function histograms(model, colours) {
   const unit = unitOf(model);
   const { period_sigma: periodSigma, ticket_sigma: ticketSigma } = model.row;
   return {
-    caption: `The plain sigma of ${unit} means is ${number(periodSigma)}; of single tickets, ${number(ticketSigma)}.`,
+    caption: `With sampling noise left in, ${unit} means have a sigma of ${number(periodSigma)}, and tickets ${number(ticketSigma)}.`,
     traces: [
       {
         type: "histogram",
@@ -131,6 +136,7 @@ function bands(model, colours) {
   const [start, end] = times([periods[0], periods.at(-1)]);
   const band = (sigmas) => ({
     name: `±${sigmas}σ`,
+    showlegend: false,
     x: [start, end, end, start],
     y: [-1, -1, 1, 1].map((side) => row.mean + side * sigmas * row.sigma),
     mode: "none",
@@ -155,14 +161,14 @@ function bands(model, colours) {
   const gated = limit != null;
   return {
     caption:
-      `The bands hold ${inside[0]}, ${inside[1]} and ${inside[2]} of ${plural(known.length, unitOf(model))}.` +
-      (gated ? ` ${count(beyond.length)} ${beyond.length === 1 ? "is" : "are"} ${side} the ${edge} limit.` : ""),
+      `Mean ± 1, 2 and 3σ hold ${inside[0]}, ${inside[1]} and ${inside[2]} of ${plural(known.length, unitOf(model))}.` +
+      (gated ? ` ${capital(side)} the ${edge} limit: ${count(beyond.length)}.` : ""),
     traces: [
       ...[1, 2, 3].map(band),
       { ...periodLine("periods", periods, colours.main), showlegend: false },
       ...(gated ? [level(`${edge} limit ${limit}`, periods, limit, colours.bad, "dash"), marks] : []),
     ],
-    layout: { xaxis: TIME_AXIS, yaxis: { title: view.measure } },
+    layout: { showlegend: true, xaxis: timeAxis(model), yaxis: { title: view.measure } },
   };
 }
 
@@ -191,24 +197,31 @@ function zone({ view, peers, verdicts }, colours) {
   const knee = edge + (lowerIsBetter ? -3 : 3) * (sigma ?? 0);
   const means = [...placed.map((peer) => peer.mean), mean ?? edge, knee].filter(Number.isFinite);
   const [low, high] = [Math.min(...means), Math.max(...means)];
-  const margin = 0.3 * (high - low || Math.abs(high) / 10 || 1);
+  const margin = 0.4 * (high - low || Math.abs(high) / 10 || 1);
   const range = [low - margin, high + margin];
   const top = 1.25 * Math.max(sigma ?? 0, ...placed.map((peer) => peer.sigma)) || 1;
   const [worst, best] = lowerIsBetter ? range.toReversed() : range;
   const region = deployZone(own, lowerIsBetter, { mean: best, worst, sigma: top });
 
   const verdictOf = new Map(verdicts.map(({ config, verdict }) => [config, verdict]));
-  const isNamed = ({ config }) =>
-    placed.length <= MOST_NAMED_CONFIGS || config === view.config || config === view.beside;
+  const named = placed.filter(
+    ({ config }) => placed.length <= MOST_NAMED_CONFIGS || [view.config, view.beside].includes(config),
+  );
+  // A name goes on the side away from the nearest other name.
+  const sideOf = (peer) => {
+    const away = (other) => Math.hypot((other.mean - peer.mean) / margin, (other.sigma - peer.sigma) / top);
+    const [nearest] = named.filter((other) => other !== peer).sort((a, b) => away(a) - away(b));
+    const isLeft = nearest && (nearest.mean - peer.mean || named.indexOf(nearest) - named.indexOf(peer)) > 0;
+    return isLeft ? "middle left" : "middle right";
+  };
   const groups = Map.groupBy(placed, (peer) => verdictOf.get(peer.config) ?? "undecided");
   const points = [...groups].map(([verdict, group]) => ({
     name: verdict,
     x: group.map((peer) => peer.mean),
     y: group.map((peer) => peer.sigma),
     mode: "markers+text",
-    text: group.map((peer) => (isNamed(peer) ? label(peer.config, 20) : "")),
-    // Alternating sides keeps the names of two similar configs apart.
-    textposition: group.map((peer) => (rankOf(peer, placed) % 2 ? "middle right" : "middle left")),
+    text: group.map((peer) => (named.includes(peer) ? label(peer.config, 16) : "")),
+    textposition: group.map(sideOf),
     textfont: { color: colours.ink },
     cliponaxis: false,
     marker: { symbol: SYMBOLS[verdict], size: 11, color: colours[toneOf(verdict)] },
@@ -237,8 +250,6 @@ function zone({ view, peers, verdicts }, colours) {
     },
   };
 }
-
-const rankOf = (peer, peers) => peers.toSorted((a, b) => a.mean - b.mean).indexOf(peer);
 
 /** By the id of each one's figure. */
 export const CHARTS = {

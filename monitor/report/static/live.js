@@ -36,7 +36,6 @@ function chartLibrary() {
 /** Old verdicts must never pass for current ones. */
 function warn(problem) {
   document.body.classList.toggle("stale", Boolean(problem));
-  byId("problem").hidden = !problem;
   show(byId("problem"), problem && `${problem} What you see may be out of date. Trying again.`);
 }
 

@@ -1,7 +1,7 @@
 // Asks a source for what one view needs, and settles what the address leaves open.
 // A source has `stats(filters)`, `alerts()` and `periods(series)`, shaped as the HTTP interface.
 
-import { ALL } from "./words.js";
+import { ALL, moment } from "./words.js";
 
 export const WORST_FIRST = ["no-go", "undecided", "go"];
 
@@ -71,8 +71,10 @@ export async function loadPeriods(source, { config, beside, stratum, measure, wi
 
 function periodsOf(detail) {
   const start = Date.parse(detail?.first_period);
+  const timeOf = (index) =>
+    moment(start + 1000 * index * detail.period_seconds, detail.period_seconds % 60 !== 0);
   return (detail?.period_means ?? []).map((mean, index) => ({
-    time: start + 1000 * index * detail.period_seconds,
+    name: detail.names?.[index] ?? timeOf(index),
     mean,
     tickets: detail.period_tickets[index],
     counted: detail.period_counted[index],

@@ -3,7 +3,7 @@
 import { byId, show } from "./dom.js";
 import { startPage } from "./page.js";
 
-const { stats, alerts, periods } = JSON.parse(byId("figures").textContent);
+const { stats, alerts, periods, period_names: names } = JSON.parse(byId("figures").textContent);
 const matches = (filters) => (row) =>
   Object.entries(filters).every(([name, value]) => row[name] === value);
 
@@ -13,11 +13,13 @@ byId("alerts").hidden = !alerts;
 startPage({
   stats: (filters) => ({ ...stats, series: stats.series.filter(matches(filters)) }),
   alerts: () => ({ alerts: alerts ?? [] }),
-  periods: (series) => periods.find(matches(series))?.detail ?? null,
+  periods(series) {
+    const found = periods.find(matches(series));
+    return found ? { ...found.detail, names } : null;
+  },
   chartLibrary() {},
   shown() {},
   failed(error) {
-    byId("problem").hidden = false;
     show(byId("problem"), `This report cannot be shown in full (${error.message}).`);
   },
 })();

@@ -6,7 +6,7 @@ import { loadFleet, loadPeriods } from "./model.js";
 import * as panels from "./panels.js";
 import { draw, palette } from "./plot.js";
 import { chosen, watchChoices } from "./view.js";
-import { badge, stratumName } from "./words.js";
+import { badge, count, stratumName } from "./words.js";
 
 const CONFIGS_BEFORE_SEARCH = 8;
 
@@ -61,8 +61,8 @@ function showFleet(model, wanted, runbooks) {
   const gone = ["config", "measure", "window", "stratum"].find(
     (name) => wanted[name] && wanted[name] !== view[name],
   );
-  byId("gone").hidden = !gone;
-  if (gone) show(byId("gone"), `There is no data for ${gone} “${wanted[gone]}”. This is “${view[gone]}”.`);
+  show(byId("gone"), gone && `There is no data for ${gone} “${wanted[gone]}”. This is “${view[gone]}”.`);
+  show(byId("elsewhere"), panels.elsewhere(model));
 
   const named = (values, name = String) => values.map((value) => [value, name(value)]);
   show(byId("chosen-name"), view.config, " ", badge(verdict.verdict));
@@ -74,6 +74,7 @@ function showFleet(model, wanted, runbooks) {
   show(byId("tiles"), panels.tiles(model));
   show(byId("reasons"), panels.reasons(model));
   show(byId("strata"), panels.strataTable(model));
+  show(byId("firing-count"), model.firing.length > 0 && count(model.firing.length));
   show(byId("firing"), panels.firingTable(model, runbooks));
   show(byId("history"), panels.historyTable(model, runbooks));
 }

@@ -5,7 +5,7 @@ import { WORST_FIRST } from "./model.js";
 import { link } from "./view.js";
 import {
   ALL, badge, capital, count, duration, edgeOf, gated, moment, number, percent, plural, quiet,
-  stratumName, toneOf,
+  stratumName, toneOf, without,
 } from "./words.js";
 
 const MOST_ALERTS = 100;
@@ -18,6 +18,10 @@ const figureColumns = (edge, rowOf) => [
   ["Tickets", "figure wide", (item) => count(rowOf(item)?.tickets ?? 0)],
 ];
 const markIf = (isChosen) => ({ "aria-current": isChosen && "true" });
+const urgentFirst = (alerts) =>
+  alerts.toSorted(
+    (a, b) => a.severity.localeCompare(b.severity) || (b.stratum === ALL) - (a.stratum === ALL),
+  );
 const nothing = (text) => el("p", { class: "quiet" }, text);
 
 export function headline({ verdicts }) {
@@ -29,7 +33,7 @@ export function headline({ verdicts }) {
   return `${count(size)} of ${count(verdicts.length)} configs ${size > 1 ? "are" : "is"} ${worst}`;
 }
 
-export function verdictTable({ verdicts, peers, view, row, stats }, search) {
+export function verdictTable({ verdicts, peers, view, options, row, stats }, search) {
   const found = verdicts.filter(({ config }) => config.toLowerCase().includes(search.toLowerCase()));
   if (!found.length) return nothing("No config has that in its name.");
   const rows = new Map(peers.map((peer) => [peer.config, peer]));
@@ -39,7 +43,7 @@ export function verdictTable({ verdicts, peers, view, row, stats }, search) {
       ["Verdict", "tight", ({ verdict }) => badge(verdict)],
       ["Config", "name", ({ config }) => link({ config, measure, window }, config)],
       ...figureColumns(edgeOf(row), ({ config }) => rows.get(config)),
-      ["Why", "why", (verdict) => why(verdict, Date.parse(stats.evaluated_at))],
+      ["Why", "why", (verdict) => why(verdict, options, Date.parse(stats.evaluated_at))],
     ],
     found,
     ({ config }) => markIf(config === view.config),
@@ -48,8 +52,8 @@ export function verdictTable({ verdicts, peers, view, row, stats }, search) {
   return shown;
 }
 
-function why({ reasons, firing }, now) {
-  const reason = el("div", { class: "clamp" }, reasons[0]);
+function why({ config, reasons, firing }, options, now) {
+  const reason = el("div", { class: "clamp" }, without(config, reasons[0] ?? ""));
   if (!firing.length) return reason;
   const since = Math.min(...firing.map((alert) => Date.parse(alert.started_at)));
   const strata = [...new Set(firing.map((alert) => alert.stratum))]
@@ -58,15 +62,32 @@ function why({ reasons, firing }, now) {
   const named = strata.slice(0, MOST_STRATA_NAMED).map(stratumName).join(", ");
   const more = strata.length - MOST_STRATA_NAMED;
   const where = named && ` · ${named}${more > 0 ? ` and ${more} more` : ""}`;
-  const when = `since ${moment(since)} UTC (${duration(now - since)})`;
-  return [reason, quiet(`${plural(firing.length, "alert")} ${when}${where}`)];
+  const alerts = link(viewOf(urgentFirst(firing)[0], options), plural(firing.length, "alert"));
+  return [reason, quiet(alerts, ` since ${moment(since)} UTC (${duration(now - since)})${where}`)];
+}
+
+/** A no-go above tiles that all pass needs a pointer to what does not. */
+export function elsewhere({ verdict, view, options }) {
+  const views = urgentFirst(verdict.firing).map((alert) => [alert, viewOf(alert, options)]);
+  const isHere = ([, there]) =>
+    ["measure", "window", "stratum"].every((name) => [null, view[name]].includes(there[name]));
+  if (!views.length || views.some(isHere)) return null;
+  const [[alert, there]] = views;
+  return ["Firing in another view: ", link(there, without(alert.config, alert.summary))];
+}
+
+function viewOf({ config, measure, window, stratum }, options) {
+  // An alert with no window, such as an early warning, shows best in the shortest.
+  const shown = options.window.find((name) => name === window) ?? options.window[0];
+  return { config, measure: measure || null, window: shown, stratum: stratum || null };
 }
 
 export function reasons({ verdict }) {
   const span = verdict.since && `, ${moment(verdict.since)} to ${moment(verdict.until)} UTC`;
+  const items = verdict.reasons.map((text) => el("li", null, without(verdict.config, text)));
   return [
-    nothing(`It rests on window ${verdict.window}: ${plural(verdict.tickets, "ticket")}${span ?? ""}.`),
-    el("ul", { class: "reasons", tabindex: 0 }, verdict.reasons.map((text) => el("li", null, text))),
+    nothing(`Judged over ${verdict.window}: ${plural(verdict.tickets, "ticket")}${span ?? ""}.`),
+    el("ul", { class: "reasons scroll", tabindex: 0 }, items),
   ];
 }
 
@@ -104,8 +125,8 @@ function tile(title, value, notes, state) {
   return el(
     "div",
     { class: `card tile ${toneOf(state) ?? ""}` },
-    el("div", { class: "heading" }, quiet(title), state && badge(state)),
-    el("div", { class: "value" }, value),
+    quiet(title),
+    el("div", { class: "heading" }, el("span", { class: "value" }, value), state && badge(state)),
     notes.map((note) => note && el("div", { class: "quiet" }, note)),
   );
 }
@@ -132,7 +153,7 @@ export function strataTable({ strata, view, row }) {
 export function periodTable({ periods }) {
   return table(
     [
-      ["Start, UTC", "tight", (period) => moment(period.time)],
+      ["Period", "tight", (period) => period.name],
       ["Mean", "figure", (period) => number(period.mean)],
       ["Tickets", "figure", (period) => count(period.tickets)],
       ["Counts in sigma", "", (period) => (period.counted ? "yes" : "no")],
@@ -141,33 +162,33 @@ export function periodTable({ periods }) {
   );
 }
 
-export function firingTable({ firing }, runbooks) {
+export function firingTable({ firing, verdict, options }, runbooks) {
   if (!firing.length) return nothing("None.");
-  const urgentFirst = firing.toSorted(
-    (a, b) => a.severity.localeCompare(b.severity) || (b.stratum === ALL) - (a.stratum === ALL),
-  );
-  return alertTable(urgentFirst, runbooks, ["Since, UTC", "when", (a) => moment(a.started_at)]);
+  const others = firing.filter((alert) => alert.config !== verdict.config);
+  const since = ["Since, UTC", "when", (alert) => moment(alert.started_at)];
+  return alertTable([verdict.firing, others].flatMap(urgentFirst), options, runbooks, since);
 }
 
-export function historyTable({ ended }, runbooks) {
+export function historyTable({ ended, options }, runbooks) {
   if (!ended.length) return nothing("No alert has ended yet.");
   const end = (alert) => [
     el("div", null, moment(alert.ended_at)),
     quiet(`${alert.ending}, after ${duration(Date.parse(alert.ended_at) - Date.parse(alert.started_at))}`),
   ];
-  return alertTable(ended, runbooks, ["Ended, UTC", "when", end]);
+  return alertTable(ended, options, runbooks, ["Ended, UTC", "when", end]);
 }
 
-function alertTable(alerts, runbooks, timeColumn) {
-  const subject = ({ config, measure, window, stratum }) => {
+function alertTable(alerts, options, runbooks, timeColumn) {
+  const subject = (alert) => {
+    const { config, measure, window, stratum } = alert;
     const series = [stratum && stratumName(stratum), measure, window].filter(Boolean).join(" · ");
-    const view = { config, measure: measure || null, window: window || null, stratum: stratum || null };
-    return [el("div", null, config ? link(view, config) : "the monitor"), quiet(series)];
+    return [el("div", null, config ? link(viewOf(alert, options), config) : "the monitor"), quiet(series)];
   };
-  const text = ({ alertname, summary, description }) => {
+  const text = ({ alertname, config, summary, description }) => {
     const runbook = runbooks && el("a", { href: `${runbooks}#${alertname.toLowerCase()}` }, "Runbook");
     const more = [el("p", { class: "lines" }, description), runbook];
-    return el("details", null, el("summary", null, el("strong", null, alertname), " ", summary), more);
+    const line = [el("strong", null, alertname), " ", without(config, summary)];
+    return el("details", null, el("summary", null, line), more);
   };
   const left = alerts.length - MOST_ALERTS;
   return [

@@ -41,7 +41,7 @@ function themed(layout, colours) {
   };
   const axes = Object.entries(layout)
     .filter(([key]) => /^[xy]axis/.test(key))
-    .map(([key, { title, ...own }]) => [key, { ...axis, ...own, title: { text: title, standoff: 8 } }]);
+    .map(([key, { title, ...own }]) => [key, { ...axis, ...own, title: { text: title, standoff: 8, font: { size: 12 } } }]);
   return {
     margin: { l: 8, r: 8, t: 8, b: 8 },
     paper_bgcolor: "transparent",

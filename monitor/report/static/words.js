@@ -25,12 +25,19 @@ const [WHOLE, ...DECIMALS] = [0, 1, 2, 3].map(fixed);
 export const count = (value) => WHOLE.format(value);
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
-export const moment = (time) => new Date(time).toISOString().slice(0, 16).replace("T", " ");
+export const moment = (time, withSeconds = false) =>
+  new Date(time).toISOString().slice(0, withSeconds ? 19 : 16).replace("T", " ");
 export const stratumName = (stratum) => (Object.hasOwn(STRATA, stratum) ? STRATA[stratum] : stratum);
 export const periodName = (seconds) => PERIODS[seconds] ?? "period";
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const toneOf = (state) => TONES[state];
 export const quiet = (...text) => el("span", { class: "quiet" }, text);
+
+/** A reason or summary opens with its config, which the page has already named. */
+export const without = (config, text) =>
+  text.startsWith(`${config}: `) || text.startsWith(`${config} / `)
+    ? text.slice(config.length + 2).trimStart()
+    : text;
 
 /** The same digits as the commands print. */
 export function number(value) {
