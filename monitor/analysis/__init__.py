@@ -1,0 +1,1 @@
+"""Offline questions: which config to deploy, and why one is unstable."""

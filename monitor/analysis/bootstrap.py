@@ -1,0 +1,43 @@
+"""A seeded bootstrap interval for sigma."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from monitor.arrays import Floats
+
+Interval = tuple[float, float]
+
+CONFIDENCE = 0.95
+SEED = 0
+_DRAWS = 2_000
+_BLOCKS = 200
+
+
+def sigma_interval(values: Floats, noise: float = 0.0, level: float = CONFIDENCE) -> Interval:
+    """Bounds on the sigma of whatever gave `values` (two or more), less a `noise` variance.
+
+    The bootstrap follows heavy tails but is far too sure of small samples, so the interval is
+    never narrower than normal theory's. The order of the values does not matter.
+    """
+    size, tail = len(values), (1 - level) / 2
+    variance = float(values.var(ddof=1))
+    resampled = np.quantile(_resample_variance(np.sort(values)), [tail, 1 - tail])
+    normal = variance * (size - 1) / special.chdtri(size - 1, [tail, 1 - tail])
+    low, high = min(resampled[0], normal[0]), max(resampled[1], normal[1])
+    return math.sqrt(max(0.0, low - noise)), math.sqrt(max(0.0, high - noise))
+
+
+def _resample_variance(ordered: Floats) -> Floats:
+    """Many values are dealt into random blocks, which resample alike at a fixed cost."""
+    random = np.random.default_rng(SEED)
+    blocks = min(len(ordered), _BLOCKS)
+    block = random.permutation(len(ordered)) % blocks
+    centred = ordered - ordered.mean()
+    drawn = random.integers(blocks, size=(_DRAWS, blocks))
+    count, total, squares = (
+        np.bincount(block, weights)[drawn].sum(axis=1) for weights in (None, centred, centred**2)
+    )
+    variances: Floats = (squares - total**2 / count) / (count - 1)
+    return variances

@@ -1,0 +1,204 @@
+"""Which of two configs to deploy."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from monitor.analysis.bootstrap import CONFIDENCE, Interval, sigma_interval
+from monitor.analysis.contrast import Contrast, Scores, contrast
+from monitor.analysis.dataset import Dataset
+from monitor.analysis.periods import Period
+from monitor.analysis.recommend import Difference, Recommendation, recommend
+from monitor.errors import UserError
+from monitor.gates.rules import FLOOR_SIGMAS, MIN_PERIODS, side
+from monitor.snapshot import Figures, Verdict
+
+_FALSE_WINNERS = 0.04
+"""The chance that equal configs differ clearly in anything, shared among the figures tested."""
+
+
+class Pairing(Struct, frozen=True):
+    tickets_a: int
+    tickets_b: int
+    shared: int
+
+
+class Side(Struct, frozen=True):
+    tickets: int
+    mean: float | None
+
+
+class StratumRow(Struct, frozen=True):
+    stratum: str
+    a: Side
+    b: Side
+
+
+class Mix(Struct, frozen=True, kw_only=True):
+    """One measure's means, as each config's own tickets give them and on equal terms."""
+
+    measure: str
+    overall_a: Side
+    overall_b: Side
+    common_a: float
+    common_b: float
+    paired: bool
+    """Whether the common mix holds shared tickets only."""
+    reversal: bool
+    """Simpson's: the config that leads overall trails on the common mix."""
+    strata: list[StratumRow]
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    a: str
+    b: str
+    period: Period
+    unused_rows: int
+    verdicts: dict[str, Verdict]
+    pairing: Pairing
+    differences: list[Difference]
+    mixes: list[Mix]
+    recommendation: Recommendation
+
+
+def compare(dataset: Dataset, a: str, b: str) -> Comparison:
+    """Raises UserError unless they are two configs with a measure in common."""
+    if a == b:
+        raise UserError("give two different configs to compare")
+    tickets = dataset.tickets
+    pairs = [
+        (first, second)
+        for measure in tickets.values
+        if (first := dataset.figures(a, measure)) and (second := dataset.figures(b, measure))
+    ]
+    if not pairs:
+        raise UserError("the two configs have no measure in common")
+    gated = {pair[0].measure for pair in pairs if pair[0].gates or pair[1].gates}
+    with_sigma = {pair[0].measure for pair in pairs if all(map(_has_sigma, pair))}
+    sure = 1 - _FALSE_WINNERS / (len(pairs) + len(with_sigma))
+    differences, mixes = [], []
+    for first, second in pairs:
+        sides = [tickets.scores(config, first.measure) for config in (a, b)]
+        means = contrast(*sides)
+        measure = _Measure(dataset, first, second, means, sure)
+        differences.append(measure.mean())
+        if first.measure in with_sigma:
+            differences += [measure.sigma(), measure.edge()]
+        mixes.append(_mix(first.measure, sides, means, tickets.strata))
+    ids = [np.unique(tickets.id[tickets.of(config)]) for config in (a, b)]
+    verdicts = {config: dataset.verdict(config) for config in (a, b)}
+    reversed_ = {mix.measure for mix in mixes if mix.reversal}
+    return Comparison(
+        a=a,
+        b=b,
+        period=dataset.period,
+        unused_rows=dataset.source.unused_rows,
+        verdicts=verdicts,
+        pairing=Pairing(len(ids[0]), len(ids[1]), len(np.intersect1d(*ids, assume_unique=True))),
+        differences=differences,
+        mixes=mixes,
+        recommendation=recommend(verdicts, differences, gated, reversed_),
+    )
+
+
+def _has_sigma(figures: Figures) -> bool:
+    values = figures.tickets if figures.unit == "ticket" else figures.periods
+    wanted = bool(figures.limits.keys() & {"sigma", "floor", "ceiling"})
+    return wanted and figures.sigma is not None and values >= MIN_PERIODS
+
+
+class _Measure:
+    """The differences in one measure. Each is the second config's figure less the first's."""
+
+    def __init__(
+        self, dataset: Dataset, first: Figures, second: Figures, means: Contrast, sure: float
+    ) -> None:
+        self._dataset = dataset
+        self._pair = first, second
+        self._means = means
+        self._levels = CONFIDENCE, sure
+        self._sign = side(dataset.policy.measures[first.measure])
+        self._sigmas = first.sigma or 0.0, second.sigma or 0.0
+        self._sigma_reaches: list[Interval] = []
+
+    def mean(self) -> Difference:
+        margins = [self._means.margin(level) for level in self._levels]
+        reaches = [(margin, margin) for margin in margins if margin is not None]
+        return self._difference("mean", self._means.a, self._means.b, reaches, self._sign)
+
+    def sigma(self) -> Difference:
+        """Joins the two sigmas' own intervals, after Zou and Donner (2008)."""
+        a, b = self._sigmas
+        judged = [self._dataset.judged(figures) for figures in self._pair]
+        for level in self._levels:
+            (low_a, high_a), (low_b, high_b) = (sigma_interval(*each, level) for each in judged)
+            reach = math.hypot(b - low_b, high_a - a), math.hypot(high_b - b, a - low_a)
+            self._sigma_reaches.append(reach)
+        return self._difference("sigma", a, b, self._sigma_reaches, -1)
+
+    def edge(self) -> Difference:
+        """The floor or ceiling, from the means on the common mix. Call `sigma` first."""
+        a = self._means.a - FLOOR_SIGMAS * self._sign * self._sigmas[0]
+        b = self._means.b - FLOOR_SIGMAS * self._sign * self._sigmas[1]
+        reaches = []
+        for level, reach in zip(self._levels, self._sigma_reaches, strict=True):
+            if (margin := self._means.margin(level)) is not None:
+                down, up = (math.hypot(margin, FLOOR_SIGMAS * end) for end in reach[:: -self._sign])
+                reaches.append((down, up))
+        return self._difference("floor" if self._sign > 0 else "ceiling", a, b, reaches, self._sign)
+
+    def _difference(
+        self,
+        figure: Literal["mean", "sigma", "floor", "ceiling"],
+        a: float,
+        b: float,
+        reaches: list[Interval],
+        good: int,
+    ) -> Difference:
+        """`reaches` is how far the interval runs down and up, at each of the two levels."""
+        change = 0.0 if math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-12) else b - a
+        intervals = [(change - down, change + up) for down, up in reaches]
+        return Difference(
+            measure=self._pair[0].measure,
+            figure=figure,
+            a=a,
+            b=b,
+            difference=change,
+            interval=intervals[0] if intervals else None,
+            ahead=self._pair[change * good > 0].config if change else None,
+            clear=bool(change and intervals and all(low * high > 0 for low, high in intervals)),
+        )
+
+
+def _mix(measure: str, sides: list[Scores], means: Contrast, names: list[str]) -> Mix:
+    count = np.array([np.bincount(own.stratum, minlength=len(names)) for own in sides])
+    total = np.array([np.bincount(own.stratum, own.value, len(names)) for own in sides])
+    mean = total / np.maximum(count, 1)
+    overall = [Side(len(own.value), float(own.value.mean())) for own in sides]
+    lead = float(sides[1].value.mean() - sides[0].value.mean())
+    gaps = (mean[1] - mean[0])[count.all(axis=0)]
+    noise = math.sqrt(sum(own.value.var() / len(own.value) for own in sides))
+    # Near-equal configs swap places by chance; that is no paradox unless every stratum does.
+    marked = abs(lead) > 3 * noise or (len(gaps) > 1 and bool((gaps * lead < 0).all()))
+    return Mix(
+        measure=measure,
+        overall_a=overall[0],
+        overall_b=overall[1],
+        common_a=means.a,
+        common_b=means.b,
+        paired=means.paired,
+        reversal=marked and lead * (means.b - means.a) < -1e-12,
+        strata=[
+            StratumRow(
+                names[code],
+                *(
+                    Side(int(n), float(value) if n else None)
+                    for n, value in zip(count[:, code], mean[:, code], strict=True)
+                ),
+            )
+            for code in np.argsort(-count.sum(axis=0), kind="stable").tolist()
+            if count[:, code].any()
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Each analysis in words and tables."""

@@ -1,0 +1,150 @@
+"""`check` in words and tables."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from monitor.alerts.text import counted
+from monitor.analysis.check import Check, Description
+from monitor.analysis.documents.health import health_blocks
+from monitor.analysis.documents.phrases import gated_figure, stretch
+from monitor.analysis.spread import Spread
+from monitor.document import (
+    Block,
+    Bullets,
+    Cell,
+    Document,
+    Heading,
+    Line,
+    Paragraph,
+    Table,
+    Toned,
+    number,
+    percent,
+    state,
+)
+from monitor.policy import ALL, FAILURE, ROUTING
+from monitor.snapshot import QUANTILES, Figures
+
+_REASONS_SHOWN = 8
+
+
+def check_document(check: Check) -> Document:
+    blocks = health_blocks(check.health)
+    whole = {(f.config, f.measure): f for f in check.series if f.stratum == ALL}
+    for config, verdict in check.findings.items():
+        measures = [(whole[config, d.measure], d) for d in check.descriptions if d.config == config]
+        reasons = verdict.reasons[:_REASONS_SHOWN]
+        if more := len(verdict.reasons) - len(reasons):
+            reasons.append(f"and {more:,} more, which --format json lists")
+        noun = check.health.period.noun
+        blocks += [
+            Heading((config, ": ", state(verdict.verdict))),
+            Bullets(reasons),
+            *_gates([figures for figures, _ in measures]),
+            Bullets([note for pair in measures for note in _notes(*pair, noun)]),
+            *_spreads(measures, noun),
+        ]
+    verdicts: list[Line] = [(name, ": ", state(word)) for name, word in check.verdicts.items()]
+    return [*blocks, Heading("Verdict"), Bullets(verdicts)]
+
+
+def _gates(measures: Sequence[Figures]) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [figures.measure, gate, gated_figure(figures, gate), figures.limits[gate], state(standing)]
+        for figures in measures
+        for gate, standing in figures.gates.items()
+    ]
+    return [Table(["measure", "gate", "figure", "limit", "state"], rows)] if rows else []
+
+
+def _notes(figures: Figures, description: Description, noun: str) -> Iterator[Line]:
+    """What a reader should not miss about one measure."""
+    name, plain = figures.measure, figures.unit == "ticket"
+    if figures.tickets < figures.handled:
+        note = f"{name}: {figures.tickets:,} of {figures.handled:,} tickets have it"
+        note += f" ({percent(figures.scored_share)})"
+        if figures.mean_with_failures not in (None, figures.mean):
+            note += (
+                f". The mean is {number(figures.mean)}, or {number(figures.mean_with_failures)}"
+                " with failures counted as the worst"
+            )
+        yield f"{note}."
+    if not figures.gates:
+        return
+    judged = description.tickets if plain else description.periods
+    if judged and description.sigma_interval and figures.gates.keys() != {"mean"}:
+        basis = (
+            f"{judged.count:,} single scores, with no allowance for noise"
+            if plain
+            else f"the means of {counted(judged.count, noun)}, less sampling noise"
+        )
+        yield (
+            f"{name}: sigma {number(figures.sigma)} (95% interval"
+            f" {stretch(description.sigma_interval)}) is the spread of {basis}."
+        )
+    facts = []
+    if judged and description.past_limit is not None:
+        word, gate = ("under", "floor") if "floor" in figures.limits else ("over", "ceiling")
+        facts.append(
+            f"{description.past_limit:,} of {counted(judged.count, 'score' if plain else noun)}"
+            f" {word} {figures.limits[gate]:g}"
+        )
+    if worst := description.worst:
+        facts.append(
+            f"the worst {noun} was {worst.period}, at {number(worst.mean)}"
+            f" over {counted(worst.tickets, 'ticket')}"
+        )
+    if facts:
+        yield f"{name}: {'; '.join(facts)}."
+    for what, spread in ((f"{noun} means", description.periods), ("scores", description.tickets)):
+        if spread and (humps := spread.humps):
+            yield Toned(
+                f"{name}: the {what} have two humps, {percent(humps.low_share)} near"
+                f" {number(humps.low)} and the rest near {number(humps.high)}, so sigma misleads.",
+                "unsure",
+            )
+
+
+def _quantile(name: str) -> Callable[[Spread], Cell]:
+    return lambda s: ("~" * (name in s.thin_quantiles), number(s.quantiles[name]))
+
+
+def _band(index: int) -> Callable[[Spread], Cell]:
+    def cell(spread: Spread) -> Cell:
+        if not spread.bands:
+            return None
+        band = spread.bands[index]
+        return f"{stretch((band.low, band.high))}: {percent(band.inside)}"
+
+    return cell
+
+
+_STATISTICS: dict[str, Callable[[Spread], Cell]] = {
+    "count": lambda s: s.count,
+    "mean": lambda s: s.mean,
+    "sample sigma": lambda s: s.sample_sigma,
+    "population sigma": lambda s: s.population_sigma,
+    "variance": lambda s: s.variance,
+    "CV": lambda s: percent(s.cv),
+    "MAD": lambda s: s.mad,
+    "IQR": lambda s: s.iqr,
+    "range": lambda s: stretch((s.minimum, s.maximum)),
+    **{name: _quantile(name) for name in QUANTILES},
+    **{f"within {index + 1} sigma": _band(index) for index in range(3)},
+}
+
+
+def _spreads(measures: Sequence[tuple[Figures, Description]], noun: str) -> list[Block]:
+    columns: dict[str, Spread] = {}
+    for figures, description in measures:
+        if description.periods and figures.gates and figures.measure != FAILURE:
+            columns[f"{figures.measure} by {noun}"] = description.periods
+        # The spread of single yes-or-no scores only restates their rate.
+        if figures.measure not in (ROUTING, FAILURE) or figures.unit == "ticket":
+            columns[f"{figures.measure} by ticket"] = description.tickets
+    if not columns:
+        return []
+    rows = [[name, *map(cell, columns.values())] for name, cell in _STATISTICS.items()]
+    blocks: list[Block] = [Table(["spread", *columns], rows)]
+    if any(spread.thin_quantiles for spread in columns.values()):
+        blocks.append(Paragraph("~ marks a quantile that too few values support."))
+    return blocks

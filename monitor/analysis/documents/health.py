@@ -1,0 +1,119 @@
+"""The data health check that opens `check`."""
+
+from collections.abc import Iterator, Sequence
+
+from monitor.alerts.text import counted
+from monitor.analysis.documents.phrases import amount, period_sentence, short_table
+from monitor.analysis.health import Health, UnusedRow
+from monitor.document import Block, Bullets, Heading, Line, Table, Toned, moment, percent
+from monitor.policy import FAILURE, NONE, ROUTING
+
+_CAUSES_SHOWN = 10
+_LINES_SHOWN = 8
+_COUNTED = {ROUTING: "routed correctly", FAILURE: "failed"}
+
+
+def health_blocks(health: Health) -> list[Block]:
+    blocks: list[Block] = [Heading("Data"), Bullets(list(_facts(health)))]
+    if health.unused:
+        blocks += [
+            Heading(Toned(f"{counted(len(health.unused), 'row')} could not be used", "bad"), 2),
+            Bullets(_causes(health.unused)),
+        ]
+    blocks.append(
+        Table(
+            ["config", "rows", "tickets", "observations", "repeats", "copies", "corrections"],
+            [
+                [name, c.rows, c.tickets, c.observations, c.repeats, c.copies, c.corrections]
+                for name, c in health.configs.items()
+            ],
+        )
+    )
+    if health.rates:
+        rows = [
+            [
+                rate.config,
+                _COUNTED.get(rate.measure, rate.measure),
+                amount(rate.numerator),
+                rate.denominator,
+                percent(rate.numerator / rate.denominator),
+                rate.unknown,
+            ]
+            for rate in health.rates
+        ]
+        blocks.append(Table(["config", "rate", "tickets", "out of", "share", "unknown"], rows))
+    return blocks + _strata(health)
+
+
+def _facts(health: Health) -> Iterator[Line]:
+    span = f", from {moment(health.since)} to {moment(health.until)}" if health.since else ""
+    yield f"{counted(health.rows, 'row')} of {health.source}{span}."
+    yield period_sentence(health.period)
+    counts = health.configs.values()
+    if not health.has_ticket_ids:
+        yield "The unit is the ticket. Where a file has no ticket ids, each row is one."
+    elif any(c.repeats or c.copies for c in counts):
+        yield (
+            "The unit is the ticket: its repeats (runs and graders) in a period average to one"
+            " observation, and exact copies count once."
+        )
+    else:
+        yield "The unit is the ticket: each counts once in a period, as one observation."
+    if corrections := sum(c.corrections for c in counts):
+        yield Toned(
+            f"{counted(corrections, 'row')} replaced an earlier value for the same ticket and time."
+            " If they are repeats, not corrections, give each its own run_id.",
+            "unsure",
+        )
+    if health.since and health.period.kind == "time" and 0 < health.undated_rows < health.rows:
+        yield (
+            f"Rows without a timestamp: {health.undated_rows:,}. Each takes its ticket's, or else"
+            " the time of its arrival, which in a file is the last."
+        )
+    missing = [f"{column} {count:,}" for column, count in health.missing.items() if count]
+    unscored = f" Left with nothing to measure: {counted(health.unscored_rows, 'row')}."
+    yield (
+        f"Missing values: {', '.join(missing) or 'none'}."
+        f" Rows with invalid values: {f'{len(health.unused):,}' if health.unused else 'none'}."
+        + unscored
+        * bool(health.unscored_rows)
+    )
+    if any(rate.measure == FAILURE for rate in health.rates):
+        yield (
+            "A failed ticket counts in the failure ratio, never in latency, and in a mean only if"
+            " it was scored."
+        )
+    else:
+        yield "No row has a status, so failures are unknown. Means leave out unscored tickets."
+    if health.ignored_columns:
+        yield f"Columns not read: {', '.join(health.ignored_columns)}."
+    yield from health.notes
+
+
+def _causes(unused: Sequence[UnusedRow]) -> list[Line]:
+    by_cause: dict[tuple[str, str, str], list[int]] = {}
+    for row in unused:
+        by_cause.setdefault((row.file, row.unit, row.cause), []).append(row.line)
+    ranked = sorted(by_cause.items(), key=lambda pair: -len(pair[1]))
+    items: list[Line] = []
+    for (file, unit, cause), lines in ranked[:_CAUSES_SHOWN]:
+        more = f" and {len(lines) - _LINES_SHOWN:,} more" * (len(lines) > _LINES_SHOWN)
+        shown = ", ".join(map(str, lines[:_LINES_SHOWN]))
+        items.append(f"{file}, {unit}{'s' * (len(lines) > 1)} {shown}{more}: {cause}")
+    if rest := sum(len(lines) for _, lines in ranked[_CAUSES_SHOWN:]):
+        items.append(f"and {rest:,} more, which --format json lists")
+    return items
+
+
+def _strata(health: Health) -> list[Block]:
+    totals: dict[str, int] = {}
+    for counts in health.configs.values():
+        for stratum, size in counts.strata.items():
+            totals[stratum] = totals.get(stratum, 0) + size
+    if totals.keys() == {NONE}:
+        return []
+    rows: list[list[str | int]] = [
+        [stratum, *(counts.strata.get(stratum, 0) for counts in health.configs.values())]
+        for stratum in sorted(totals, key=lambda name: (-totals[name], name))
+    ]
+    return short_table(["tickets by stratum", *health.configs], rows)

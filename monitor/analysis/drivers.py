@@ -1,0 +1,318 @@
+"""Ranks recorded fields by how much of a measure's variance goes with them."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from scipy import special
+
+from monitor.analysis.associations import Layout, Split, Test
+from monitor.arrays import Floats, Ints, distinct
+from monitor.stats.moments import pool
+
+Kind = Literal["mix", "stratum", "temperature", "truncation", "entropy", "grader", "tag", "runs"]
+Direction = Literal["lower", "higher", "wider", "swings", "disagree"]
+
+_FALSE_FINDS = 0.03
+"""The chance of naming any field when none matters, shared among all the tests made."""
+_SWING_SIGNIFICANCE = 0.01
+_LEAST_SWING_SHARE = 0.1
+_LEAST_SCORE_SHARE = 0.005
+_LEAST_DISAGREEMENT = 1 / 3
+"""Repeats always disagree somewhat, so they are named for size rather than significance."""
+_FEWEST_REPEATS = 20
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    kind: Kind
+    labels: Sequence[str]
+    level: Ints
+    """For each run, an index into `labels`. Every label is used."""
+
+
+class Driver(Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Kind
+    direction: Direction
+    level: str | None
+    """The value of the field that stands out."""
+    at_level: float
+    elsewhere: float | None
+    """Means for `lower` and `higher`; sigmas of scores for `wider`, of periods for `swings`."""
+    swing_share: float | None
+    """Of the variance between periods; None if they differ by no more than sampling noise."""
+    score_share: float
+    """Of the variance between single scores."""
+
+
+class Attribution(Struct, frozen=True, kw_only=True):
+    swings: bool
+    """Whether periods differ by more than sampling noise."""
+    drivers: list[Driver]
+    """Strongest first. Each share is of what those before it left."""
+    examined: list[str]
+
+
+class _Lead(NamedTuple):
+    driver: Driver
+    residual: Floats
+
+
+def attribute(
+    layout: Layout, values: Floats, fields: Sequence[Field], run: Ints, grader: Ints
+) -> Attribution:
+    """Pick the strongest field, take its part out and look again, so that its proxies fade."""
+    if layout.observation.max() + 1 < 2 * layout.periods:
+        # With about one ticket a period, as with daily figures, the tickets are the periods.
+        layout = Layout(layout.observation, layout.ticket, np.zeros_like(layout.period))
+    fields = [field for field in fields if len(field.labels) > 1]
+    examined = [field.name for field in fields]
+    if values.min() == values.max():
+        return Attribution(swings=False, drivers=[], examined=examined)
+    search = _Search(layout, values)
+    drivers, residual = search.select(fields)
+    repeats: list[tuple[str, Kind, Ints]] = [("run-to-run disagreement", "runs", grader)]
+    if all(driver.kind != "grader" for driver in drivers):
+        repeats.append(("disagreement between graders", "grader", run))
+    for name, kind, held_fixed in repeats:
+        if driver := search.disagreement(name, kind, residual, held_fixed):
+            examined.append(name)
+            if driver.score_share >= _LEAST_DISAGREEMENT:
+                drivers.append(driver)
+    drivers.sort(key=_strength, reverse=True)
+    return Attribution(swings=search.swings, drivers=drivers, examined=examined)
+
+
+def explains_swing(driver: Driver) -> bool:
+    return (driver.swing_share or 0) >= _LEAST_SWING_SHARE
+
+
+def _strength(driver: Driver) -> tuple[float, float]:
+    return (driver.swing_share or 0) * explains_swing(driver), driver.score_share
+
+
+_Follow = Callable[[], _Lead]
+_Probe = Callable[[Field, Split, Floats], tuple[list[Test], _Follow]]
+"""Gives a field's tests, and a way to size up the strongest should it prove significant."""
+
+
+class _Search:
+    def __init__(self, layout: Layout, values: Floats) -> None:
+        self._layout = layout
+        self._values = values
+        self._tickets = np.bincount(layout.period, layout.weight)
+        self._variance = self._variance_of(values)
+        self._swing, chance = self._swing_of(values)
+        self.swings = chance < _SWING_SIGNIFICANCE
+
+    def select(self, fields: Sequence[Field]) -> tuple[list[Driver], Floats]:
+        probes: list[_Probe] = [self._level, self._level_by_period, self._swing_of_level]
+        if self.swings:
+            probes.append(self._restless_periods)
+        if len(np.unique(self._values)) > 2:
+            # The spread of a yes-or-no score only restates its mean.
+            probes.append(self._spread)
+        splits = [(field, Split(self._layout, field.level)) for field in fields]
+        pending = [(field, split, probe) for field, split in splits for probe in probes]
+        drivers: list[Driver] = []
+        residual, threshold = self._values, None
+        while pending:
+            results = [probe(field, split, residual) for field, split, probe in pending]
+            threshold = threshold or _FALSE_FINDS / max(1, sum(len(t) for t, _ in results))
+            leads = [
+                (entry, lead)
+                for entry, (tests, follow) in zip(pending, results, strict=True)
+                if tests and _strongest(tests).chance < threshold
+                if _matters((lead := follow()).driver, drivers)
+            ]
+            if not leads:
+                break
+            chosen, (driver, residual) = max(leads, key=lambda pair: _strength(pair[1].driver))
+            drivers.append(driver)
+            pending = [entry for entry, _ in leads if entry is not chosen]
+        return drivers, residual
+
+    def disagreement(self, name: str, kind: Kind, values: Floats, fixed: Ints) -> Driver | None:
+        """The variance among a ticket's scores that have the same `fixed`."""
+        groups, group = distinct(self._layout.observation * (int(fixed.max()) + 1) + fixed)
+        repeats = pool(group, len(groups), values)
+        repeated = repeats.n > 1
+        if repeated.sum() < _FEWEST_REPEATS:
+            return None
+        variance = float(np.mean(repeats.m2[repeated] / (repeats.n[repeated] - 1)))
+        return Driver(
+            name=name,
+            kind=kind,
+            direction="disagree",
+            level=None,
+            at_level=math.sqrt(variance),
+            elsewhere=None,
+            swing_share=0.0 if self.swings else None,
+            score_share=min(1.0, variance / self._variance),
+        )
+
+    def _level(self, field: Field, split: Split, values: Floats) -> tuple[list[Test], _Follow]:
+        """Some tickets score lower than others of the same period."""
+        units = split.units(values)
+        return split.within_periods(units), lambda: self._shift(
+            field, split, values, split.effects_within(units)[field.level]
+        )
+
+    def _level_by_period(
+        self, field: Field, split: Split, values: Floats
+    ) -> tuple[list[Test], _Follow]:
+        """Periods with more of some tickets score lower."""
+        units = split.units(values)
+        return split.between_periods(units), lambda: self._shift(
+            field, split, values, split.effects_between(units)[self._layout.period]
+        )
+
+    def _shift(self, field: Field, split: Split, values: Floats, effect: Floats) -> _Lead:
+        residual = values - effect
+        pull = np.bincount(field.level, self._layout.weight * (effect - self._mean(effect)))
+        level = int(np.argmax(pull**2 / np.bincount(field.level, self._layout.weight)))
+        own, rest = (self._mean(self._values, (field.level == level) == s) for s in (True, False))
+        swing = self._swing_of(values)[0] - self._swing_of(residual)[0] if split.mix_varies else 0
+        scores = self._variance_of(values) - self._variance_of(residual)
+        direction: Direction = "lower" if own < rest else "higher"
+        return _Lead(self._driver(field, direction, level, (own, rest), swing, scores), residual)
+
+    def _spread(self, field: Field, split: Split, values: Floats) -> tuple[list[Test], _Follow]:
+        """Some tickets' scores scatter more."""
+        squares = (values - split.level_means(split.units(values))[field.level]) ** 2
+        units = split.units(squares)
+
+        def follow() -> _Lead:
+            variances, counts = split.level_means(units), split.count.sum(axis=0)
+            level = int(np.argmax((variances - units.mean()) * np.sqrt(counts)))
+            own, rest = (self._mean(squares, (field.level == level) == s) for s in (True, False))
+            wide = variances[field.level] > units.mean()
+            calm = self._mean(squares, ~wide)
+            # Narrowed to the others' width, so that a proxy no longer finds them wide.
+            scale = np.where(wide, np.sqrt(calm / np.maximum(variances, 1e-300))[field.level], 1)
+            centre = self._period_means(values)[self._layout.period]
+            sigmas = math.sqrt(own), math.sqrt(rest)
+            driver = self._driver(field, "wider", level, sigmas, 0, self._mean(squares) - calm)
+            return _Lead(driver, centre + (values - centre) * scale)
+
+        return split.within_periods(units) + split.between_periods(units), follow
+
+    def _swing_of_level(
+        self, field: Field, split: Split, values: Floats
+    ) -> tuple[list[Test], _Follow]:
+        """Some tickets have good and bad periods that the others do not share."""
+        units = split.units(values)
+        tests = split.swings(units)
+
+        def follow() -> _Lead:
+            means = self._period_means(values)
+            # Where one level swings, its gap to the rest shows in every level's test.
+            parts = {
+                test.level: split.gaps(units, test.level)
+                for test in tests
+                if test.level is not None and test.chance < _SWING_SIGNIFICANCE
+            }
+            swings = {
+                level: float(np.cov(gap * split.mix[:, level], means, aweights=self._tickets)[0, 1])
+                for level, gap in parts.items()
+            }
+            level = max(swings, key=swings.__getitem__)
+            own = field.level == level
+            residual = values - own * parts[level][self._layout.period]
+            scores = self._variance_of(values) - self._variance_of(residual)
+            sigmas = self._period_sigma(own), self._period_sigma(~own)
+            driver = self._driver(field, "swings", level, sigmas, swings[level], scores)
+            return _Lead(driver, residual)
+
+        return tests, follow
+
+    def _restless_periods(
+        self, field: Field, split: Split, values: Floats
+    ) -> tuple[list[Test], _Follow]:
+        """Periods with more of some tickets stray further, either way."""
+        means = self._period_means(values)
+        strays = np.abs(means - np.median(means))
+        expected = np.sqrt(self._swing + self._variance / self._tickets)
+        units = (strays / expected)[split.period]
+
+        def follow() -> _Lead:
+            fitted = split.effects_between(units)
+            level = int(np.argmax(fitted @ split.mix))
+            restless, squares = fitted > 0, strays**2
+            swing = squares.mean() - squares[~restless].mean()
+            sigmas = math.sqrt(squares[restless].mean()), math.sqrt(squares[~restless].mean())
+            return _Lead(self._driver(field, "swings", level, sigmas, swing, swing), values)
+
+        return split.between_periods(units), follow
+
+    def _driver(
+        self,
+        field: Field,
+        direction: Direction,
+        level: int,
+        figures: tuple[float, float],
+        swing: float,
+        scores: float,
+    ) -> Driver:
+        one_stratum = field.kind == "mix" and direction in ("wider", "swings")
+        return Driver(
+            name=f"stratum {field.labels[level]}" if one_stratum else field.name,
+            kind="stratum" if one_stratum else field.kind,
+            direction=direction,
+            level=field.labels[level],
+            at_level=figures[0],
+            elsewhere=figures[1],
+            swing_share=float(np.clip(swing / self._swing, 0, 1)) if self.swings else None,
+            score_share=float(np.clip(scores / self._variance, 0, 1)),
+        )
+
+    def _mean(self, values: Floats, chosen: np.ndarray | None = None) -> float:
+        weight = self._layout.weight if chosen is None else self._layout.weight * chosen
+        return float(np.sum(weight * values) / weight.sum())
+
+    def _variance_of(self, values: Floats) -> float:
+        return self._mean((values - self._mean(values)) ** 2)
+
+    def _period_means(self, values: Floats) -> Floats:
+        return np.bincount(self._layout.period, self._layout.weight * values) / self._tickets
+
+    def _period_sigma(self, chosen: np.ndarray) -> float:
+        weight = self._layout.weight * chosen
+        count, total = (np.bincount(self._layout.period, weight * x) for x in (1, self._values))
+        return float(np.std(total[count > 0] / count[count > 0], ddof=1))
+
+    def _swing_of(self, values: Floats) -> tuple[float, float]:
+        """The variance between periods by analysis of variance, and the chance of so much."""
+        layout = self._layout
+        if layout.periods < 2:
+            return 0.0, 1.0
+        period = np.empty(int(layout.observation.max()) + 1, np.int64)
+        period[layout.observation] = layout.period
+        tickets = np.bincount(layout.observation, layout.weight * values)
+        count, mean, m2 = pool(period, layout.periods, tickets)
+        size, freedom = len(tickets), layout.periods - 1
+        between = float(count @ (mean - tickets.mean()) ** 2) / freedom
+        within = max(float(m2.sum()) / (size - layout.periods), 1e-12 * self._variance)
+        usual_count = (size - float(count @ count) / size) / freedom
+        chance = special.fdtrc(freedom, size - layout.periods, between / within)
+        return (between - within) / usual_count, float(chance)
+
+
+def _strongest(tests: list[Test]) -> Test:
+    return min(tests, key=attrgetter("chance"))
+
+
+def _matters(driver: Driver, named: list[Driver]) -> bool:
+    large = explains_swing(driver) or driver.score_share >= _LEAST_SCORE_SHARE
+    return large and all(
+        driver.name != other.name
+        # Scores near the top of their scale have less room to scatter.
+        and not (driver.direction == "wider" and (driver.kind, other.kind) == ("stratum", "mix"))
+        for other in named
+    )

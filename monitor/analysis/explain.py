@@ -1,0 +1,134 @@
+"""Why one config's scores vary."""
+
+from datetime import date
+
+import numpy as np
+from msgspec import Struct
+
+from monitor.alerts.silence import FILE_WINDOW
+from monitor.analysis.associations import Layout
+from monitor.analysis.dataset import Dataset
+from monitor.analysis.drivers import Attribution, Driver, attribute, explains_swing
+from monitor.analysis.fields import recorded_fields
+from monitor.analysis.misroutes import Misroutes, worst_misroutes
+from monitor.analysis.periods import Period, to_datetime
+from monitor.arrays import distinct
+from monitor.durations import DAY
+from monitor.errors import UserError
+from monitor.events.batch import MICROS
+from monitor.snapshot import Figures
+from monitor.text import printable
+
+_WEEK = 7 * DAY
+_FIRST_MONDAY = 4 * DAY
+_PERIODS_FOR_SIGMA = 3
+
+
+class Week(Struct, frozen=True, kw_only=True):
+    monday: date
+    tickets: int
+    periods: int
+    mean: float
+    sigma: float | None
+    """As the gate would judge it, from three periods on."""
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    config: str
+    measure: str
+    period: Period
+    unused_rows: int
+    figures: Figures
+    swings: bool
+    """Whether periods differ by more than sampling noise."""
+    main_driver: str | None
+    """None when nothing recorded explains the swing or, with no swing, the scores' spread."""
+    drivers: list[Driver]
+    """Strongest first. They are associations, not causes."""
+    examined: list[str]
+    strata: list[Figures]
+    weeks: list[Week]
+    misroutes: Misroutes | None
+
+
+def explain(dataset: Dataset, config: str, measure: str | None = None) -> Explanation:
+    """By default of the first measure that breaches a gate on its spread, else of the first.
+
+    Raises UserError if the config lacks the measure.
+    """
+    figures = _choose(dataset, config, measure)
+    found = _attribute(dataset, figures)
+    main = next((d.name for d in found.drivers if explains_swing(d) or not found.swings), None)
+    strata = [
+        stratum
+        for name in dataset.tickets.strata
+        if (stratum := dataset.figures(config, figures.measure, name))
+    ]
+    return Explanation(
+        config=config,
+        measure=figures.measure,
+        period=dataset.period,
+        unused_rows=dataset.source.unused_rows,
+        figures=figures,
+        swings=found.swings,
+        main_driver=main,
+        drivers=found.drivers,
+        examined=found.examined,
+        strata=sorted(strata, key=lambda stratum: -stratum.tickets),
+        weeks=_weeks(dataset, figures) if dataset.period.kind == "time" else [],
+        misroutes=worst_misroutes(dataset, config),
+    )
+
+
+def _choose(dataset: Dataset, config: str, measure: str | None) -> Figures:
+    held = {m: figures for m in dataset.policy.measures if (figures := dataset.figures(config, m))}
+    if not held or (measure is not None and measure not in held):
+        lacking = f"{config} has no {measure or 'measured'} values"
+        raise UserError(printable(f"{lacking}; it has {', '.join(held) or 'none'}"))
+    if measure is not None:
+        return held[measure]
+    return max(
+        held.values(),
+        key=lambda f: (f.gates.get("sigma") == "breach", "breach" in f.gates.values()),
+    )
+
+
+def _attribute(dataset: Dataset, figures: Figures) -> Attribution:
+    tickets = dataset.tickets
+    values = tickets.row_values.get(figures.measure)
+    if values is None:
+        # Failure is no field of a row, but a share of the ticket's runs.
+        values = tickets.values[figures.measure][tickets.of_row]
+    rows = tickets.of(figures.config)[tickets.of_row] & ~np.isnan(values)
+    observation = tickets.of_row[rows]
+    layout = Layout(
+        observation=distinct(observation)[1],
+        ticket=distinct(np.cumsum(tickets.row_starts_ticket)[rows])[1],
+        period=distinct(tickets.period[observation])[1],
+    )
+    run, grader = (
+        np.unique(tickets.rows.field(name)[rows], return_inverse=True)[1]
+        for name in ("run_id", "grader_id")
+    )
+    return attribute(layout, values[rows], list(recorded_fields(dataset, rows)), run, grader)
+
+
+def _weeks(dataset: Dataset, figures: Figures) -> list[Week]:
+    numbers = dataset.first_period + np.arange(dataset.policy.windows[FILE_WINDOW].periods)
+    week = (numbers * dataset.period.seconds - _FIRST_MONDAY) // _WEEK
+    held = dataset.summary(figures)[0].n[0] > 0
+    weeks = []
+    for number in np.unique(week[held]).tolist():
+        _, summary = dataset.summary(figures, week == number)
+        tickets, periods = int(summary.tickets[0]), int(summary.periods[0])
+        enough = (tickets if figures.unit == "ticket" else periods) >= _PERIODS_FOR_SIGMA
+        weeks.append(
+            Week(
+                monday=to_datetime((number * _WEEK + _FIRST_MONDAY) * MICROS).date(),
+                tickets=tickets,
+                periods=periods,
+                mean=float(summary.mean[0]),
+                sigma=float(summary.sigma[0]) if enough else None,
+            )
+        )
+    return weeks

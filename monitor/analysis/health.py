@@ -1,0 +1,141 @@
+"""What the data holds and lacks, to be read before any figure that rests on it."""
+
+from datetime import datetime
+
+import numpy as np
+from msgspec import Struct
+
+from monitor.analysis.dataset import Dataset
+from monitor.analysis.periods import Period, known_times, to_datetime
+from monitor.arrays import Bools, Ints
+from monitor.events.batch import UNDATED
+from monitor.tickets.identity import Outcome
+
+
+class UnusedRow(Struct, frozen=True):
+    file: str
+    unit: str
+    """What `line` counts: a line, a row of a sheet, or an item of a JSON list."""
+    line: int
+    cause: str
+
+
+class Counts(Struct, frozen=True, kw_only=True):
+    """What became of one config's rows."""
+
+    rows: int
+    tickets: int
+    """Distinct ids."""
+    observations: int
+    """A ticket counts once in each period that has it."""
+    copies: int
+    """Rows that only say again what another said."""
+    corrections: int
+    """Rows that replaced a value of the same ticket, time, run and grader."""
+    repeats: int
+    """Further runs or graders of a ticket in a period, which are averaged."""
+    strata: dict[str, int]
+    """Observations in each, largest first."""
+
+
+class Rate(Struct, frozen=True):
+    config: str
+    measure: str
+    numerator: float
+    """Not a whole number where a ticket's runs disagree."""
+    denominator: int
+    unknown: int
+    """Observations without the measure, which are in neither."""
+    failed: int
+    """Those of the unknown that failed."""
+
+
+class Health(Struct, frozen=True, kw_only=True):
+    source: str
+    period: Period
+    since: datetime | None
+    until: datetime | None
+    rows: int
+    unscored_rows: int
+    """Sound rows with nothing to measure."""
+    undated_rows: int
+    has_ticket_ids: bool
+    missing: dict[str, int]
+    """Empty cells, by column."""
+    ignored_columns: list[str]
+    notes: list[str]
+    unused: list[UnusedRow]
+    """Rows with an invalid value, or lacking one that is required."""
+    configs: dict[str, Counts]
+    rates: list[Rate]
+
+
+def health(dataset: Dataset) -> Health:
+    source, files = dataset.source, dataset.source.files
+    times = known_times(source.batch)
+    return Health(
+        source=source.name,
+        period=dataset.period,
+        since=to_datetime(int(times.min())) if len(times) else None,
+        until=to_datetime(int(times.max())) if len(times) else None,
+        rows=files.rows if files else len(source.batch),
+        unscored_rows=files.unscored if files else 0,
+        undated_rows=int(np.count_nonzero(source.batch.event_time == UNDATED)),
+        has_ticket_ids=files.has_ticket_ids if files else True,
+        missing=files.missing if files else {},
+        ignored_columns=files.ignored_columns if files else [],
+        notes=files.notes if files else [],
+        unused=[UnusedRow(r.file, r.unit, r.line, r.message) for r in files.unusable]
+        if files
+        else [],
+        configs=_counts(dataset),
+        rates=_rates(dataset),
+    )
+
+
+def _counts(dataset: Dataset) -> dict[str, Counts]:
+    tickets, applied = dataset.tickets, dataset.applied
+    configs, strata = len(tickets.configs), len(tickets.strata)
+    of_row = tickets.config[tickets.of_row]
+    of_event = of_row[applied.row_of_event]
+
+    def count(config: Ints, chosen: Bools | None = None) -> list[int]:
+        return list(map(int, np.bincount(config, chosen, configs)))
+
+    events, rows, observations = count(of_event), count(of_row), count(tickets.config)
+    ids = count(of_row, tickets.row_starts_ticket)
+    copies = count(of_event, applied.outcomes == Outcome.DUPLICATE)
+    corrections = count(of_event, applied.outcomes == Outcome.CORRECTED)
+    sizes = np.bincount(tickets.config * strata + tickets.stratum, minlength=configs * strata)
+    return {
+        config: Counts(
+            rows=events[code],
+            tickets=ids[code],
+            observations=observations[code],
+            copies=copies[code],
+            corrections=corrections[code],
+            repeats=rows[code] - observations[code],
+            strata={
+                tickets.strata[stratum]: int(size[stratum])
+                for stratum in np.argsort(-size, kind="stable")[: np.count_nonzero(size)].tolist()
+            },
+        )
+        for code, (config, size) in enumerate(
+            zip(tickets.configs, sizes.reshape(configs, strata), strict=True)
+        )
+    }
+
+
+def _rates(dataset: Dataset) -> list[Rate]:
+    tickets = dataset.tickets
+    rates = []
+    for config in tickets.configs:
+        for name, measure in dataset.policy.measures.items():
+            if measure.share and (figures := dataset.figures(config, name)):
+                hits = round((figures.mean or 0) * figures.tickets, 6)
+                unknown = tickets.of(config) & np.isnan(tickets.values[name])
+                failed = np.count_nonzero(unknown & tickets.failed)
+                rates.append(
+                    Rate(config, name, hits, figures.tickets, int(unknown.sum()), int(failed))
+                )
+    return rates
