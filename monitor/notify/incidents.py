@@ -8,11 +8,9 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from monitor.policy import Severity
+from monitor.alerts.book import NO_DATA, RAN_OUT, RECOVERED, Subject, subject_of
+from monitor.policy import ALL, Severity
 from monitor.snapshot import Alert
-
-NO_DATA = "StabilityNoData"
-RECOVERED = "recovered"
 
 Change = Literal[
     "opened", "ongoing", "escalated", "spread", "silent", "eased", "updated", "recovered", "ended"
@@ -40,8 +38,8 @@ class Incident(Struct, frozen=True, kw_only=True):
     level: Severity | None = None
     told: dict[str, Severity] = {}
     """The topics of the last notice."""
-    unseen: frozenset[str] = frozenset()
-    """Measures that were critical when their data stopped. They keep the incident critical."""
+    unseen: frozenset[Subject] = frozenset()
+    """What was critical when its data stopped. That keeps the incident critical."""
     untold: Sequence[Alert] = ()
     """Alerts that ended since the last notice, latest first."""
 
@@ -55,19 +53,22 @@ def advance(
     """
     if not firing and incident.level is None:
         return None, None
-    cut_off = {a.measure for a in ended if a.severity == "critical" and a.ending != RECOVERED}
-    unseen = (incident.unseen | cut_off) & {a.measure for a in firing if a.alertname == NO_DATA}
+    cut_off = {subject_of(a) for a in ended if a.severity == "critical" and a.ending == RAN_OUT}
+    unseen = (incident.unseen | cut_off) & {subject_of(a) for a in firing if a.alertname == NO_DATA}
     critical = any(alert.severity == "critical" for alert in firing)
     level: Severity | None = "critical" if critical or unseen else "warning" if firing else None
 
+    was_paging = "critical" in incident.told.values()
     topics = _topics(firing)
-    # A warning beside a page can wait for the next message, unless it is that we have gone blind.
+    # A warning beside a page can wait for the next message, unless it is that a feed has stopped.
     news = [
         alert
-        for alert in firing
-        if incident.told.get(_topic(alert)) not in (alert.severity, "critical")
+        for topic, alert in topics.items()
+        if incident.told.get(topic) not in (alert.severity, "critical")
         and (alert.severity == "critical" or not critical or alert.alertname == NO_DATA)
     ]
+    if was_paging and not critical:
+        news += [a for a in firing if a.alertname == NO_DATA and subject_of(a) in unseen]
     latest = {alert.key: alert for alert in reversed([*_ranked(ended), *incident.untold])}
     for alert in firing:
         latest.pop(alert.key, None)
@@ -79,9 +80,9 @@ def advance(
         change = "recovered" if all(alert.ending == RECOVERED for alert in ended) else "ended"
     elif incident.level is None:
         change = "opened"
-    elif urgent and "critical" not in incident.told.values():
+    elif urgent and not was_paging:
         change = "escalated"
-    elif not urgent and (silences := _silences(news, firing, unseen - incident.unseen)):
+    elif not urgent and (silences := [alert for alert in news if alert.alertname == NO_DATA]):
         change, news = "silent", silences
     elif level == "warning" and incident.level == "critical":
         change = "eased"
@@ -91,7 +92,7 @@ def advance(
         change = "updated"
     else:
         # Remember a topic that fell to a warning, so that its return to critical is news.
-        told = {topic: topics[topic] for topic in incident.told}
+        told = {topic: topics[topic].severity for topic in incident.told}
         return Incident(level=level, told=told, unseen=unseen, untold=untold), None
 
     leading = {alert.key for alert in news}
@@ -105,7 +106,8 @@ def advance(
         level=level,
         previous_level=incident.level,
     )
-    return Incident(level=level, told=topics, unseen=unseen) if level else None, notice
+    told = {topic: alert.severity for topic, alert in topics.items()}
+    return Incident(level=level, told=told, unseen=unseen) if level else None, notice
 
 
 def recap(incident: Incident, config: str, firing: Sequence[Alert], now: float) -> Notice:
@@ -125,26 +127,25 @@ def stateless(alerts: Sequence[Alert]) -> list[Alert]:
     return [structs.replace(alert, state={}) for alert in alerts]
 
 
-def _silences(
-    news: Sequence[Alert], firing: Sequence[Alert], newly_unseen: frozenset[str]
-) -> list[Alert]:
-    fresh = {alert.measure for alert in news if alert.alertname == NO_DATA} | newly_unseen
-    return [alert for alert in firing if alert.alertname == NO_DATA and alert.measure in fresh]
+def _topics(firing: Sequence[Alert]) -> dict[str, Alert]:
+    """The worst alert of each thing that a person would call one problem.
 
-
-def _topic(alert: Alert) -> str:
-    """What a person would call one problem: a measure in breach, or a measure gone silent."""
-    subject = alert.measure or alert.alertname
-    return f"{subject} silent" if alert.alertname == NO_DATA else subject
-
-
-def _topics(firing: Sequence[Alert]) -> dict[str, Severity]:
-    return {_topic(alert): alert.severity for alert in reversed(_ranked(firing))}
+    That is a measure in breach, or a measure gone silent. One window or stratum running dry is
+    not yet the latter, while the measure is in breach in another.
+    """
+    in_breach = {alert.measure for alert in firing if alert.alertname != NO_DATA}
+    topics: dict[str, Alert] = {}
+    for alert in _ranked(firing):
+        if alert.alertname != NO_DATA:
+            topics.setdefault(alert.measure or alert.alertname, alert)
+        elif not (alert.window and alert.measure in in_breach):
+            topics.setdefault(f"{alert.measure} silent", alert)
+    return topics
 
 
 def _ranked(alerts: Sequence[Alert]) -> list[Alert]:
     """Critical before warning, and the whole config before its strata."""
     return sorted(
         stateless(alerts),
-        key=lambda a: (a.severity != "critical", a.stratum not in ("_all", ""), a.key),
+        key=lambda a: (a.severity != "critical", a.stratum != ALL, a.key),
     )

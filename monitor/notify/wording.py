@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from monitor.notify.incidents import RECOVERED, Change, Notice
+from monitor.alerts.book import RECOVERED
+from monitor.notify.incidents import Change, Notice
 from monitor.notify.links import Links
 from monitor.snapshot import Alert
 from monitor.text import printable
@@ -42,7 +43,7 @@ def body(notice: Notice, links: Links) -> str:
     parts = []
     if notice.firing:
         first, *others = notice.firing
-        parts.append([*first.description.splitlines(), f"Since {_time(first)}."])
+        parts.append([*first.description.splitlines(), f"Firing since {_time(first)}."])
         parts.append(_listing("Also firing:", [alert.summary for alert in others]))
     parts.append(_listing("No longer firing:", [summary(alert) for alert in notice.ended]))
     parts.append([f"{name}: {url}" for name, url in links.titled(leading(notice)).items()])

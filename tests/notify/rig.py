@@ -19,7 +19,7 @@ ROUTING_KEY = "k" * 32
 
 def breach(config="prompt-b", **changes):
     fields = {
-        "alertname": "StabilitySigmaHigh",
+        "alertname": "StabilitySigma",
         "config": config,
         "stratum": "_all",
         "measure": "quality",
@@ -38,7 +38,7 @@ def warning(config="prompt-b", **changes):
 
 
 def silence(config="prompt-b", **changes):
-    fields = {"alertname": "StabilityNoData", "stratum": "", "window": "", "gate": ""}
+    fields = {"alertname": "StabilityNoData", "window": "", "gate": ""}
     return warning(config, **fields | {"summary": "no quality has arrived for 2h"} | changes)
 
 

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from monitor.alerts.book import RAN_OUT
 from monitor.notify import wording
 from monitor.notify.incidents import Incident, advance
 from monitor.notify.links import Links
@@ -35,7 +36,7 @@ def test_an_incident_opens_with_its_worst_alert_and_lists_the_rest():
     body = wording.body(notice, LINKS)
     assert body.startswith(breach().description)
     assert "- s4 swings\n- and 3 more" in body
-    assert f"Runbook: {OWN_URL}/runbooks#stabilitysigmahigh" in body
+    assert f"Runbook: {OWN_URL}/runbooks#stabilitysigma" in body
 
 
 def test_further_strata_windows_and_gates_say_nothing():
@@ -95,10 +96,25 @@ def test_a_page_whose_data_stops_stays_open_without_paging_again(silent_first):
     timeline = Timeline(breach())
     if silent_first:
         timeline.step([silence()])
-    notice = timeline.step([] if silent_first else [silence()], [breach()], "no data")
+    notice = timeline.step([] if silent_first else [silence()], [breach()], RAN_OUT)
     assert (notice.change, notice.urgent, notice.level) == ("silent", False, "critical")
     assert "recover" not in (wording.title(notice) + wording.body(notice, LINKS)).lower()
     assert timeline.step(end=[silence()], ending="retired").level is None
+
+
+def test_windows_and_strata_that_run_dry_say_nothing_until_the_last_page_does():
+    timeline = Timeline(breach(), breach(window="24h"), warning(), warning(stratum="rare"))
+    stand_in = silence(stratum="rare", window="30d")
+    assert timeline.step([stand_in], [warning(stratum="rare")], RAN_OUT) is None
+    assert timeline.step([silence(window="30m")], [breach()], RAN_OUT) is None
+    notice = timeline.step([silence(window="24h")], [breach(window="24h")], RAN_OUT)
+    assert (notice.change, notice.level) == ("silent", "critical")
+    assert timeline.step(end=[stand_in], ending="data again") is None
+
+
+def test_a_silent_stratum_does_not_hold_open_a_page_that_has_eased():
+    timeline = Timeline(breach(), silence(stratum="rare", window="30m"))
+    assert timeline.step([warning()], [breach()], "eased").level == "warning"
 
 
 @pytest.mark.parametrize("ending", ["retired", "reset", "no data", ""])
@@ -123,7 +139,7 @@ def test_links_follow_the_settings_and_keep_a_config_name_whole():
         grafana_url="https://grafana.example/g/",
     )
     assert Links(settings, OWN_URL).titled(breach("a b&c#d")) == {
-        "Runbook": "https://wiki.example/stability#stabilitysigmahigh",
+        "Runbook": "https://wiki.example/stability#stabilitysigma",
         "Dashboard": "https://grafana.example/g/d/stability-config?var-config=a%20b%26c%23d",
         "Status page": "https://monitor.example/?config=a%20b%26c%23d&measure=quality&window=30m",
     }

@@ -9,6 +9,7 @@ import threading
 
 import pytest
 
+from monitor.alerts.book import RAN_OUT
 from monitor.errors import UserError
 from monitor.notify.receivers.build import build_receivers
 from monitor.settings.load import load_settings
@@ -45,7 +46,7 @@ async def rise_and_fall(rig):
 async def test_a_webhook_gets_version_4_with_each_alerts_own_status(rig, receiver):
     await rig.start(webhooks=[receiver.url.replace("//", "//user:word@") + "/hook?a=b"])
     await rig.change([breach()])
-    await rig.change([silence()], [breach()], "no data")
+    await rig.change([silence()], [breach()], RAN_OUT)
     await rig.drain()
     request = receiver.requests[1]
     assert request.path == "/hook?a=b"
@@ -53,12 +54,12 @@ async def test_a_webhook_gets_version_4_with_each_alerts_own_status(rig, receive
     assert request.headers["Authorization"] == "Basic " + base64.b64encode(b"user:word").decode()
     sent = request.json
     assert (sent["version"], sent["status"], sent["externalURL"]) == ("4", "firing", OWN_URL)
-    assert sent["commonLabels"] == {"config": "prompt-b", "measure": "quality"}
+    assert sent["commonLabels"] == {"config": "prompt-b", "stratum": "_all", "measure": "quality"}
     quiet, over = sent["alerts"]
     assert (quiet["status"], quiet["endsAt"]) == ("firing", "0001-01-01T00:00:00Z")
     assert "window" not in quiet["labels"]
     assert (over["status"], over["endsAt"]) == ("resolved", "2027-01-04T09:00:00Z")
-    assert over["annotations"]["summary"].startswith("Ended (no data)")
+    assert over["annotations"]["summary"].startswith(f"Ended ({RAN_OUT})")
     assert over["fingerprint"] == receiver.accepted[0]["alerts"][0]["fingerprint"]
 
 
@@ -86,7 +87,7 @@ async def test_pagerduty_takes_warnings_on_request_and_an_escalation_still_pages
 async def test_silence_resolves_no_page_even_across_a_restart(rig, receiver):
     await rig.start(pagerduty=pagerduty(receiver))
     await rig.change([breach()])
-    await rig.change([silence()], [breach()], "no data")
+    await rig.change([silence()], [breach()], RAN_OUT)
     await rig.drain()
     await rig.start(pagerduty=pagerduty(receiver))
     await rig.change([warning(measure="cost")])
