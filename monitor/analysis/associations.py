@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from monitor.analysis.layout import Layout
 from monitor.arrays import Floats, Ints, distinct
 
 _FEWEST = 5
@@ -18,30 +19,15 @@ _TINY = 1e-300
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Where each run belongs. Codes count from 0 with no gaps."""
-
-    observation: Ints
-    """A ticket in a period."""
-    ticket: Ints
-    period: Ints
-
-    @cached_property
-    def weight(self) -> Floats:
-        """A ticket's runs share one vote."""
-        return 1 / np.bincount(self.observation)[self.observation]
-
-    @cached_property
-    def periods(self) -> int:
-        return int(self.period.max()) + 1
-
-
-@dataclass(frozen=True)
 class Test:
     chance: float
     """Of so strong an association, if there were none."""
     level: int | None = None
-    """The level that stands out, where the test is of one."""
+    """The level that stands out; None for a test across periods, which is of all at once."""
+
+    @property
+    def of_periods(self) -> bool:
+        return self.level is None
 
 
 class Split:

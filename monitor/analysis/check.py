@@ -10,7 +10,7 @@ from monitor.analysis.bootstrap import Interval, sigma_interval
 from monitor.analysis.dataset import Dataset
 from monitor.analysis.health import Health, health
 from monitor.analysis.spread import Spread, describe
-from monitor.arrays import starts_group
+from monitor.arrays import Floats, starts_group
 from monitor.gates.rules import TOLERANCE, side
 from monitor.policy import ALL
 from monitor.snapshot import QUANTILES, Decision, Figures, StatsDocument
@@ -113,7 +113,7 @@ def _describe(dataset: Dataset, figures: Figures) -> Description:
     )
 
 
-def _whole(values: np.ndarray) -> bool:
+def _whole(values: Floats) -> bool:
     return bool(np.mean(values == values.round()) > 0.5)
 
 

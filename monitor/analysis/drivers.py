@@ -1,16 +1,16 @@
 """Ranks recorded fields by how much of a measure's variance goes with them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from scipy import special
 
-from monitor.analysis.associations import Layout, Split, Test
+from monitor.analysis.associations import Split, Test
+from monitor.analysis.layout import Layout
 from monitor.arrays import Floats, Ints, distinct
 from monitor.stats.moments import pool
 
@@ -18,7 +18,9 @@ Kind = Literal["mix", "stratum", "temperature", "truncation", "entropy", "grader
 Direction = Literal["lower", "higher", "wider", "swings", "disagree"]
 
 _FALSE_FINDS = 0.03
-"""The chance of naming any field when none matters, shared among all the tests made."""
+"""The chance of naming any field when none matters, shared among all the tests made.
+
+Periods are few, so their tests have half of it to themselves."""
 _SWING_SIGNIFICANCE = 0.01
 _LEAST_SWING_SHARE = 0.1
 _LEAST_SCORE_SHARE = 0.005
@@ -94,7 +96,9 @@ def explains_swing(driver: Driver) -> bool:
 
 
 def _strength(driver: Driver) -> tuple[float, float]:
-    return (driver.swing_share or 0) * explains_swing(driver), driver.score_share
+    """What explains the swing comes first. A proxy may track it as well, but not the scores."""
+    swing = (driver.swing_share or 0) * explains_swing(driver)
+    return swing > 0, swing + driver.score_share
 
 
 _Follow = Callable[[], _Lead]
@@ -106,13 +110,13 @@ class _Search:
     def __init__(self, layout: Layout, values: Floats) -> None:
         self._layout = layout
         self._values = values
-        self._tickets = np.bincount(layout.period, layout.weight)
-        self._variance = self._variance_of(values)
-        self._swing, chance = self._swing_of(values)
+        self._tickets = layout.period_tickets
+        self._variance = self._layout.variance(values)
+        self._swing, chance = self._layout.swing(values)
         self.swings = chance < _SWING_SIGNIFICANCE
 
     def select(self, fields: Sequence[Field]) -> tuple[list[Driver], Floats]:
-        probes: list[_Probe] = [self._level, self._level_by_period, self._swing_of_level]
+        probes: list[_Probe] = [self._level, self._swing_of_level]
         if self.swings:
             probes.append(self._restless_periods)
         if len(np.unique(self._values)) > 2:
@@ -121,14 +125,14 @@ class _Search:
         splits = [(field, Split(self._layout, field.level)) for field in fields]
         pending = [(field, split, probe) for field, split in splits for probe in probes]
         drivers: list[Driver] = []
-        residual, threshold = self._values, None
+        residual, made = self._values, Counter[bool]()
         while pending:
             results = [probe(field, split, residual) for field, split, probe in pending]
-            threshold = threshold or _FALSE_FINDS / max(1, sum(len(t) for t, _ in results))
+            made = made or Counter(test.of_periods for tests, _ in results for test in tests)
             leads = [
                 (entry, lead)
                 for entry, (tests, follow) in zip(pending, results, strict=True)
-                if tests and _strongest(tests).chance < threshold
+                if any(t.chance * made[t.of_periods] * len(made) < _FALSE_FINDS for t in tests)
                 if _matters((lead := follow()).driver, drivers)
             ]
             if not leads:
@@ -158,28 +162,32 @@ class _Search:
         )
 
     def _level(self, field: Field, split: Split, values: Floats) -> tuple[list[Test], _Follow]:
-        """Some tickets score lower than others of the same period."""
+        """Some tickets score lower than others, or periods with more of them do."""
         units = split.units(values)
-        return split.within_periods(units), lambda: self._shift(
-            field, split, values, split.effects_within(units)[field.level]
-        )
+        within = split.within_periods(units)
 
-    def _level_by_period(
-        self, field: Field, split: Split, values: Floats
-    ) -> tuple[list[Test], _Follow]:
-        """Periods with more of some tickets score lower."""
-        units = split.units(values)
-        return split.between_periods(units), lambda: self._shift(
-            field, split, values, split.effects_between(units)[self._layout.period]
-        )
+        def follow() -> _Lead:
+            effects = split.effects_within(units) * _shows(within)
+            effect, left = effects[field.level], units - effects[split.level]
+            if _shows(split.between_periods(left)):
+                effect = effect + split.effects_between(left)[self._layout.period]
+            return self._shift(field, split, values, effect)
+
+        return within + split.between_periods(units), follow
 
     def _shift(self, field: Field, split: Split, values: Floats, effect: Floats) -> _Lead:
         residual = values - effect
-        pull = np.bincount(field.level, self._layout.weight * (effect - self._mean(effect)))
+        pull = np.bincount(field.level, self._layout.weight * (effect - self._layout.mean(effect)))
         level = int(np.argmax(pull**2 / np.bincount(field.level, self._layout.weight)))
-        own, rest = (self._mean(self._values, (field.level == level) == s) for s in (True, False))
-        swing = self._swing_of(values)[0] - self._swing_of(residual)[0] if split.mix_varies else 0
-        scores = self._variance_of(values) - self._variance_of(residual)
+        own, rest = (
+            self._layout.mean(self._values, (field.level == level) == s) for s in (True, False)
+        )
+        swing = (
+            self._layout.swing(values)[0] - self._layout.swing(residual)[0]
+            if split.mix_varies
+            else 0
+        )
+        scores = self._layout.variance(values) - self._layout.variance(residual)
         direction: Direction = "lower" if own < rest else "higher"
         return _Lead(self._driver(field, direction, level, (own, rest), swing, scores), residual)
 
@@ -191,14 +199,18 @@ class _Search:
         def follow() -> _Lead:
             variances, counts = split.level_means(units), split.count.sum(axis=0)
             level = int(np.argmax((variances - units.mean()) * np.sqrt(counts)))
-            own, rest = (self._mean(squares, (field.level == level) == s) for s in (True, False))
+            own, rest = (
+                self._layout.mean(squares, (field.level == level) == s) for s in (True, False)
+            )
             wide = variances[field.level] > units.mean()
-            calm = self._mean(squares, ~wide)
+            calm = self._layout.mean(squares, ~wide)
             # Narrowed to the others' width, so that a proxy no longer finds them wide.
             scale = np.where(wide, np.sqrt(calm / np.maximum(variances, 1e-300))[field.level], 1)
-            centre = self._period_means(values)[self._layout.period]
+            centre = self._layout.period_means(values)[self._layout.period]
             sigmas = math.sqrt(own), math.sqrt(rest)
-            driver = self._driver(field, "wider", level, sigmas, 0, self._mean(squares) - calm)
+            driver = self._driver(
+                field, "wider", level, sigmas, 0, self._layout.mean(squares) - calm
+            )
             return _Lead(driver, centre + (values - centre) * scale)
 
         return split.within_periods(units) + split.between_periods(units), follow
@@ -211,12 +223,12 @@ class _Search:
         tests = split.swings(units)
 
         def follow() -> _Lead:
-            means = self._period_means(values)
+            means = self._layout.period_means(values)
             # Where one level swings, its gap to the rest shows in every level's test.
             parts = {
                 test.level: split.gaps(units, test.level)
                 for test in tests
-                if test.level is not None and test.chance < _SWING_SIGNIFICANCE
+                if test.level is not None and test.chance < _FALSE_FINDS
             }
             swings = {
                 level: float(np.cov(gap * split.mix[:, level], means, aweights=self._tickets)[0, 1])
@@ -225,8 +237,11 @@ class _Search:
             level = max(swings, key=swings.__getitem__)
             own = field.level == level
             residual = values - own * parts[level][self._layout.period]
-            scores = self._variance_of(values) - self._variance_of(residual)
-            sigmas = self._period_sigma(own), self._period_sigma(~own)
+            scores = self._layout.variance(values) - self._layout.variance(residual)
+            sigmas = (
+                self._layout.period_sigma(self._values, own),
+                self._layout.period_sigma(self._values, ~own),
+            )
             driver = self._driver(field, "swings", level, sigmas, swings[level], scores)
             return _Lead(driver, residual)
 
@@ -236,10 +251,11 @@ class _Search:
         self, field: Field, split: Split, values: Floats
     ) -> tuple[list[Test], _Follow]:
         """Periods with more of some tickets stray further, either way."""
-        means = self._period_means(values)
+        means = self._layout.period_means(values)
         strays = np.abs(means - np.median(means))
         expected = np.sqrt(self._swing + self._variance / self._tickets)
-        units = (strays / expected)[split.period]
+        # The root makes distances about as symmetric as the F test needs.
+        units = np.sqrt(strays / expected)[split.period]
 
         def follow() -> _Lead:
             fitted = split.effects_between(units)
@@ -272,46 +288,16 @@ class _Search:
             score_share=float(np.clip(scores / self._variance, 0, 1)),
         )
 
-    def _mean(self, values: Floats, chosen: np.ndarray | None = None) -> float:
-        weight = self._layout.weight if chosen is None else self._layout.weight * chosen
-        return float(np.sum(weight * values) / weight.sum())
 
-    def _variance_of(self, values: Floats) -> float:
-        return self._mean((values - self._mean(values)) ** 2)
-
-    def _period_means(self, values: Floats) -> Floats:
-        return np.bincount(self._layout.period, self._layout.weight * values) / self._tickets
-
-    def _period_sigma(self, chosen: np.ndarray) -> float:
-        weight = self._layout.weight * chosen
-        count, total = (np.bincount(self._layout.period, weight * x) for x in (1, self._values))
-        return float(np.std(total[count > 0] / count[count > 0], ddof=1))
-
-    def _swing_of(self, values: Floats) -> tuple[float, float]:
-        """The variance between periods by analysis of variance, and the chance of so much."""
-        layout = self._layout
-        if layout.periods < 2:
-            return 0.0, 1.0
-        period = np.empty(int(layout.observation.max()) + 1, np.int64)
-        period[layout.observation] = layout.period
-        tickets = np.bincount(layout.observation, layout.weight * values)
-        count, mean, m2 = pool(period, layout.periods, tickets)
-        size, freedom = len(tickets), layout.periods - 1
-        between = float(count @ (mean - tickets.mean()) ** 2) / freedom
-        within = max(float(m2.sum()) / (size - layout.periods), 1e-12 * self._variance)
-        usual_count = (size - float(count @ count) / size) / freedom
-        chance = special.fdtrc(freedom, size - layout.periods, between / within)
-        return (between - within) / usual_count, float(chance)
-
-
-def _strongest(tests: list[Test]) -> Test:
-    return min(tests, key=attrgetter("chance"))
+def _shows(tests: list[Test]) -> bool:
+    return any(test.chance < _FALSE_FINDS for test in tests)
 
 
 def _matters(driver: Driver, named: list[Driver]) -> bool:
     large = explains_swing(driver) or driver.score_share >= _LEAST_SCORE_SHARE
     return large and all(
         driver.name != other.name
+        and (driver.kind, other.kind) != ("stratum", "stratum")
         # Scores near the top of their scale have less room to scatter.
         and not (driver.direction == "wider" and (driver.kind, other.kind) == ("stratum", "mix"))
         for other in named

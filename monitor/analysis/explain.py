@@ -6,10 +6,10 @@ import numpy as np
 from msgspec import Struct
 
 from monitor.alerts.silence import FILE_WINDOW
-from monitor.analysis.associations import Layout
 from monitor.analysis.dataset import Dataset
 from monitor.analysis.drivers import Attribution, Driver, attribute, explains_swing
 from monitor.analysis.fields import recorded_fields
+from monitor.analysis.layout import Layout
 from monitor.analysis.misroutes import Misroutes, worst_misroutes
 from monitor.analysis.periods import Period, to_datetime
 from monitor.arrays import distinct
