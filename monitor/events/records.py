@@ -64,11 +64,25 @@ def encode(record: Record) -> bytes:
     return compressor.compress(msgspec.msgpack.encode(stored))
 
 
+def _unpack(blob: bytes) -> bytes:
+    try:
+        return zstandard.decompress(blob)
+    except (zstandard.ZstdError, MemoryError, TypeError) as error:
+        raise DamagedRecord(str(error)) from error
+
+
+def is_intact(blob: bytes) -> bool:
+    try:
+        return bool(_unpack(blob))
+    except DamagedRecord:
+        return False
+
+
 def decode(blob: bytes) -> Record:
     """Raises DamagedRecord unless the checksum holds."""
     try:
-        stored: _StoredBatch | Control = _DECODER.decode(zstandard.decompress(blob))
-    except (zstandard.ZstdError, msgspec.DecodeError, MemoryError, TypeError) as error:
+        stored: _StoredBatch | Control = _DECODER.decode(_unpack(blob))
+    except msgspec.DecodeError as error:
         raise DamagedRecord(str(error)) from error
     if isinstance(stored, Control):
         return stored

@@ -52,8 +52,8 @@ class HttpServer(uvicorn.Server):
             proxy_headers=False,
             timeout_keep_alive=max(1, round(limits.client_timeout)),
             timeout_graceful_shutdown=_DRAIN_SECONDS,
-            ssl_certfile=settings.tls and settings.tls.cert_file,
-            ssl_keyfile=settings.tls and settings.tls.key_file,
+            ssl_certfile=settings.tls.cert_file if settings.tls else None,
+            ssl_keyfile=settings.tls.key_file if settings.tls else None,
         )
         try:
             config.load()

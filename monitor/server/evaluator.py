@@ -1,7 +1,7 @@
 """Runs the engine: records on the event loop, statistics and gates on a thread of their own."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -173,7 +173,7 @@ class Evaluator:
                 engine.fold(engine.intake.drain(), now)
 
 
-async def _to_the_end(work: Any) -> Any:
+async def _to_the_end(work: Awaitable[T]) -> T:
     """Await work on a thread. Cancelled, it still runs: drained changes must not be dropped."""
     task = asyncio.ensure_future(work)
     try:

@@ -49,7 +49,9 @@ _MEANINGS = {
 
 
 def openapi_document(policy: Policy) -> Schema:
-    _, components = msgspec.json.schema_components(_TYPES, "#/components/schemas/{name}")
+    _, components = msgspec.json.schema_components(
+        _TYPES, ref_template="#/components/schemas/{name}"
+    )
     event = _ref("Event")
     events = {
         "application/json": {"schema": {"anyOf": [event, {"type": "array", "items": event}]}},

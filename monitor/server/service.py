@@ -35,6 +35,7 @@ _CHECKPOINT_EVENTS = 2_000_000
 _CHECKPOINT_SECONDS = 5 * MINUTE
 
 NO_RECEIVER = "No receiver is set, so alerts are only logged. Set one under [notify]."
+_NO_WARNINGS = "Every receiver takes only critical alerts, so warnings are only logged."
 
 
 class Service:
@@ -49,7 +50,7 @@ class Service:
         checkpoints = Checkpoints(database.directory, store.identity, policy)
         self.evaluator = Evaluator(policy, checkpoints, clock, health)
         self._database = database
-        self._watch = StoreWatch(store, database.directory, clock, health)
+        self._watch = StoreWatch(store, database, clock, health)
         self.ingest = Ingest(policy, settings.limits, clock, self._watch.commit)
         self._snapshot: Snapshot | None = None
         self._firing: list[Alert] = []
@@ -82,8 +83,9 @@ class Service:
 
     @property
     def notices(self) -> list[str]:
-        notices = [] if self.notifier.has_receivers else [NO_RECEIVER]
-        return [*notices, self._watch.alert.summary] if self._watch.alert else notices
+        if self.notifier.hears_warnings:
+            return self._watch.notices
+        return [_NO_WARNINGS if self.notifier.has_receivers else NO_RECEIVER, *self._watch.notices]
 
     def require_ready(self) -> None:
         """Raises Refused unless a record could be committed now."""
@@ -116,6 +118,7 @@ class Service:
             async with asyncio.TaskGroup() as tasks:
                 for part in (self.ingest, self.notifier, self._watch):
                     tasks.create_task(part.run())
+                tasks.create_task(self._watch.scrub())
                 while True:
                     await self._follow_log()
         finally:

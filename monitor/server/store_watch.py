@@ -1,10 +1,11 @@
 """Commits records, and while that fails: refuses them, tells on-call, and keeps trying."""
 
+import asyncio
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
+from functools import partial
 
 import structlog
 from msgspec.structs import replace
@@ -14,8 +15,9 @@ from monitor.events.records import Record
 from monitor.metrics.health import Health
 from monitor.server.refusal import Refused
 from monitor.snapshot import Alert
-from monitor.store.database import StoreUnavailable
+from monitor.store.database import Database, StoreUnavailable
 from monitor.store.log import Log
+from monitor.store.scrub import check_page
 from monitor.tickets.intake import Applied
 
 log = structlog.get_logger()
@@ -23,15 +25,18 @@ log = structlog.get_logger()
 ALERT_NAME = "StabilityStoreFailing"
 _PROBE_SECONDS = 1.0
 _MEASURE_SECONDS = 10.0
+_SCRUB_PAUSE = 0.1
 
 
 class StoreWatch:
-    def __init__(self, store: Log, directory: Path, clock: Clock, health: Health) -> None:
+    def __init__(self, store: Log, database: Database, clock: Clock, health: Health) -> None:
         self.alert: Alert | None = None
         """Firing while the store is failing."""
         self.working_since: float | None = clock.now()
         self._store = store
-        self._directory = directory
+        self._database = database
+        self._directory = database.directory
+        self._damaged_records = 0
         self._clock = clock
         self._health = health
         self._transitions: list[Alert] = []
@@ -42,6 +47,27 @@ class StoreWatch:
             if alert.alertname == ALERT_NAME:
                 self.alert, self.working_since = alert, None
         return [alert for alert in firing if alert.alertname != ALERT_NAME]
+
+    @property
+    def notices(self) -> list[str]:
+        notices = [self.alert.summary] if self.alert else []
+        if self._damaged_records:
+            notices.append(
+                f"{self._damaged_records} of the log's records are damaged. The figures are right,"
+                " but cannot be rebuilt: restore a backup, or see `monitor backup --salvage`."
+            )
+        return notices
+
+    async def scrub(self) -> None:
+        """Check each stored record once, slowly enough to leave the disk to producers."""
+        after: int | None = 0
+        with suppress(StoreUnavailable):
+            while after is not None:
+                damaged, after = await self._database.run(partial(check_page, after=after))
+                if damaged:
+                    log.error("records_damaged", positions=damaged)
+                    self._damaged_records += len(damaged)
+                await asyncio.sleep(_SCRUB_PAUSE)
 
     def take_transitions(self) -> list[Alert]:
         transitions, self._transitions = self._transitions, []

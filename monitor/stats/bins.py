@@ -26,7 +26,8 @@ def to_bins(values: Floats, measure: Measure) -> Ints:
         return np.rint(steps).astype(np.int64)
     size = np.clip(np.abs(values), _SMALLEST, LARGEST)
     steps = np.rint(np.log(size / _SMALLEST) / _LOG_STEP)
-    return np.copysign(steps, values).astype(np.int64) + _ZERO_BIN
+    bins: Ints = np.copysign(steps, values).astype(np.int64) + _ZERO_BIN
+    return bins
 
 
 def to_values(bins: Ints, measure: Measure) -> Floats:

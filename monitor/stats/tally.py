@@ -210,7 +210,8 @@ class Tally:
             until = (now - settle) // step * step * MICROS
             if settle and until != old.until:
                 new = self._scopes[settle] = replace(old, until=until)
-                self._recount(ledger.scan(*sorted((until, old.until))), old, new)
+                start, stop = sorted((until, old.until))
+                self._recount(ledger.scan(start, stop), old, new)
 
     def _rebuild_collapsed(self, ledger: Ledger) -> None:
         while self._removed_from:

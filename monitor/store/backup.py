@@ -10,11 +10,15 @@ from monitor.errors import UserError
 from monitor.events.batch import Batch
 from monitor.store import meta
 from monitor.store.database import FILE_NAME, check_format, reading
+from monitor.store.scrub import delete_damaged
 from monitor.store.sqlite_log import read_page
 
 
-def back_up(data_dir: Path, target: Path) -> int:
-    """Write a new, verified file, and return how many events it holds. Raises UserError."""
+def back_up(data_dir: Path, target: Path, *, salvage: bool = False) -> tuple[int, int]:
+    """Write a new, verified file. Returns how many events it holds, and how many were left out.
+
+    A damaged record raises UserError, unless `salvage` says to leave it out.
+    """
     source = data_dir / FILE_NAME
     if not source.is_file():
         raise UserError(f"there is no {source}; name the daemon's settings with --settings")
@@ -30,13 +34,14 @@ def back_up(data_dir: Path, target: Path) -> int:
             # Restored, the copy is a new log: no checkpoint of the original fits it.
             with copy:
                 meta.put(copy, meta.IDENTITY, uuid4().hex)
+                lost = delete_damaged(copy) if salvage else 0
             events = _count_events(copy, source)
         partial.rename(target)
     except OSError as error:
         raise UserError(f"cannot write {target}: {error.strerror}") from None
     finally:
         partial.unlink(missing_ok=True)
-    return events
+    return events, lost
 
 
 def _count_events(connection: sqlite3.Connection, source: Path) -> int:

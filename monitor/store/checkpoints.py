@@ -161,7 +161,8 @@ class _Reader(pickle.Unpickler):
 
 
 def _columns(rows: Rows) -> dict[str, Any]:
-    columns = {".ticket": rows.ticket, ".time": rows.time, ".series": rows.series, **rows.fields}
+    columns: dict[str, Any] = {".ticket": rows.ticket, ".time": rows.time, ".series": rows.series}
+    columns |= rows.fields
     return dict(sorted(columns.items(), key=lambda item: -item[1].itemsize))
 
 
@@ -180,7 +181,7 @@ def _create(path: Path) -> IO[bytes]:
 
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
-        return file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return file_digest(file, xxh3_128).hexdigest()
 
 
 def _sync(paths: Iterable[Path]) -> None:

@@ -27,7 +27,7 @@ class StoreUnavailable(Exception):
 def damaged(path: Path, cause: object) -> UserError:
     return UserError(
         f"{path} is damaged ({cause}). It has been left as it is:"
-        " restore a backup, or move the directory aside to start empty"
+        " restore a backup, try `monitor backup --salvage`, or move the directory aside"
     )
 
 
@@ -79,7 +79,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         uri = f"{path.resolve().as_uri()}?mode=ro"
         with closing(sqlite3.connect(uri, uri=True, check_same_thread=False)) as connection:
             yield connection
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         raise _refusal(path, error) from None
 
 
@@ -137,7 +137,7 @@ def _open(path: Path) -> sqlite3.Connection:
     return connection
 
 
-def _refusal(path: Path, error: sqlite3.DatabaseError) -> UserError:
+def _refusal(path: Path, error: Exception) -> UserError:
     if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CANTOPEN", "SQLITE_FULL")):
         return UserError(f"cannot open {path}: {error}")
     return damaged(path, error)

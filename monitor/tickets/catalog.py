@@ -65,7 +65,7 @@ class Catalog:
     def roster(self) -> Roster:
         if self._roster is None:
             self._roster = Roster(
-                series=tuple(place and place.series for place in self._places),
+                series=tuple(place.series if place else None for place in self._places),
                 configs={name: config.state for name, config in self._configs.items()},
                 all_slot=np.array(
                     [self._configs[p.series.config].whole.slot if p else -1 for p in self._places],

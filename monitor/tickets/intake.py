@@ -155,8 +155,9 @@ class Intake:
             changed = np.sort(events.ticket[news])
 
             def is_changed(rows: Rows) -> Bools:
-                found = changed.take(changed.searchsorted(rows.ticket), mode="clip")
-                return np.equal(found, rows.ticket)
+                nearest = changed.take(changed.searchsorted(rows.ticket), mode="clip")
+                found: Bools = nearest == rows.ticket
+                return found
 
             before, after = before.where(is_changed(before)), after.where(is_changed(after))
         event_time = merged.rows.time[merged.row_of_event]

@@ -73,7 +73,7 @@ def _average(values: Floats, group: Ints) -> Floats:
     scored = ~np.isnan(values)
     count = np.bincount(group, scored)
     total = np.bincount(group, np.where(scored, values, 0))
-    return np.divide(total, count, out=np.full(len(count), np.nan), where=count > 0)
+    return total / np.where(count > 0, count, np.nan)
 
 
 def _failed_share(failed: Bools, rows: Rows, group: Ints) -> Floats:

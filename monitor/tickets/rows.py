@@ -91,9 +91,9 @@ def _hashes(texts: Iterable[str]) -> Keys:
 
 def _hashed(values: Iterable[str], codes: Ints, dtype: Any) -> NDArray[Any]:
     # The last entry is what code -1, absent, finds.
-    table = np.maximum(_hashes(chain(values, [""])).astype(dtype), 1)
+    table: NDArray[Any] = np.maximum(_hashes(chain(values, [""])).astype(dtype), 1)
     table[-1] = 0
-    return table.take(codes)
+    return table[codes]
 
 
 def from_events(batch: Batch, series: NDArray[np.int32], measures: Mapping[str, Measure]) -> Rows:

@@ -10,6 +10,7 @@ import time
 from datetime import datetime
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 MONITOR = [sys.executable, "-m", "monitor"]
 
@@ -93,6 +94,16 @@ class Daemon:
         self.kill()
         self.http.close()
 
+    def now(self):
+        return time.time()
+
+    def metric(self, name, **labels):
+        """One sample of a scrape, or None."""
+        families = text_string_to_metric_families(self.get("/metrics").raise_for_status().text)
+        samples = [sample for family in families for sample in family.samples]
+        found = [s for s in samples if s.name == name and labels.items() <= s.labels.items()]
+        return found[0].value if found else None
+
     def post(self, events):
         return self.http.post("/v1/events", json=events)
 
@@ -101,10 +112,12 @@ class Daemon:
 
     def stats(self, **filters):
         """The stats document, once it covers every event acknowledged so far."""
-        asked = time.time()
+        asked = self.now()
 
         def fresh():
-            document = self.get("/v1/stats", **filters).raise_for_status().json()
+            reply = self.get("/v1/stats", **filters)
+            assert reply.status_code != 503, reply.text
+            document = reply.raise_for_status().json()
             covered = datetime.fromisoformat(document["evaluated_at"]).timestamp() > asked
             return document if covered else None
 

@@ -13,6 +13,9 @@ app = typer.Typer()
 @app.command()
 def backup(
     target: Annotated[Path, typer.Argument(metavar="FILE", help="The new file to write.")],
+    salvage: Annotated[
+        bool, typer.Option("--salvage", help="Leave out damaged records instead of stopping.")
+    ] = False,
     settings: SettingsOption = None,
 ) -> None:
     """Copy the store to one file, also while the daemon runs.
@@ -22,5 +25,7 @@ def backup(
     from monitor.settings.load import load_settings
     from monitor.store.backup import back_up
 
-    events = back_up(load_settings(settings).data_dir, target)
+    events, lost = back_up(load_settings(settings).data_dir, target, salvage=salvage)
     print(f"Wrote {target}, with {events:,} events.")
+    if lost:
+        print(f"Left out {lost:,} events in damaged records.")
