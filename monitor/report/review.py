@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from monitor.analysis.check import Check, check
 from monitor.analysis.compare import compare
-from monitor.analysis.dataset import WINDOW, Dataset
+from monitor.analysis.dataset import Dataset
 from monitor.analysis.documents.check import check_document
 from monitor.analysis.documents.compare import compare_document
 from monitor.analysis.documents.explain import explain_document
@@ -73,7 +73,7 @@ def _charted(dataset: Dataset, result: Check, alerts: Sequence[Alert] | None) ->
         series=[replace(row, window=_WHOLE_SPAN) for row in result.series],
         verdicts=result.verdicts,
         findings={
-            config: replace(verdict, window=_WHOLE_SPAN) if verdict.window == WINDOW else verdict
+            config: dataset.source.verdicts.get(config) or replace(verdict, window=_WHOLE_SPAN)
             for config, verdict in result.findings.items()
         },
     )

@@ -1,6 +1,7 @@
 """`monitor status`"""
 
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -50,6 +51,8 @@ def status(
         raise UserError(f"--timeout: {error}") from None
 
     with connect(url, settings) as remote:
+        if window:
+            _check_window(remote, window, config)
         if config is None:
             stats = remote.stats(stratum=None if format is Format.json else ALL, window=window)
             if window:
@@ -64,6 +67,17 @@ def status(
     decisions = set(stats.verdicts.values())
     worst = "no-go" if "no-go" in decisions else "go" if decisions == {"go"} else "undecided"
     raise typer.Exit(EXIT_CODES[worst])
+
+
+def _check_window(remote: "Remote", window: str, config: str | None) -> None:
+    """The daemon calls an unknown window undecided, and a typo must not be waited for."""
+    from monitor.policy import ALL
+    from monitor.remote import Unavailable
+
+    with suppress(Unavailable):
+        known = dict.fromkeys(row.window for row in remote.stats(config=config, stratum=ALL).series)
+        if known and window not in known:
+            raise UserError(f"--window: the daemon has {', '.join(known)}, not {window!r}")
 
 
 def _with(stats: "StatsDocument", verdicts: "list[Verdict]") -> "StatsDocument":

@@ -17,15 +17,17 @@ const CONFIGS_BEFORE_SEARCH = 8;
 export function startPage(source) {
   let model = null;
   let latest = 0;
+  let opening = null;
 
   async function refresh() {
     const turn = ++latest;
     try {
       const wanted = chosen();
       // With no choice made, stay on the config being read even when another becomes the worst.
-      const fleet = await loadFleet(source, { ...wanted, config: wanted.config ?? model?.view?.config });
+      const fleet = await loadFleet(source, { ...wanted, config: wanted.config ?? opening });
       if (turn !== latest) return;
       model = fleet;
+      if (wanted.config == null) opening = fleet.view?.config;
       showFleet(fleet, wanted, source.runbooks);
       source.shown(fleet.stats);
       if (!fleet.view) return;
