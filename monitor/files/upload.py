@@ -18,6 +18,8 @@ from monitor.remote import Remote, TooLarge
 _EVENTS_PER_REQUEST = 5_000
 _WITNESSES = 100
 """How many of a file's events must be in the log for it to count as sent before."""
+_SURELY_KEPT = 0.9
+"""The share of retention within which no event was rejected as too old while being sent."""
 
 
 def upload(batch: Batch, policy: Policy, remote: Remote, advance: Callable[[int], None]) -> Receipt:
@@ -76,16 +78,18 @@ def shift_to(batch: Batch, now: float) -> int:
     return int(now) * MICROS - int(batch.event_time.max())
 
 
-def earlier_shift(batch: Batch, remote: Remote) -> int | None:
+def earlier_shift(batch: Batch, retention: float, remote: Remote) -> int | None:
     """The shift under which the daemon already holds these events, if it does.
 
     A timestamp is part of an event's identity, so under a new shift they would all count again.
     """
-    dated = np.flatnonzero(batch.event_time != UNDATED)
+    kept = np.flatnonzero(
+        batch.event_time > batch.event_time.max() - _SURELY_KEPT * retention * MICROS
+    )
     configs = batch.texts["config"]
-    config = configs.codes[dated[-1]]
-    # The oldest events may have been past retention, so some witnesses come from the newest.
-    own = dated[configs.codes[dated] == config]
+    config = configs.codes[kept[0]]
+    # An upload that broke off left the first events; one long ago, the newest.
+    own = kept[configs.codes[kept] == config]
     groups = [own[:_WITNESSES], own[np.argsort(batch.event_time[own])[-_WITNESSES:]]]
     witnesses = [batch.take(rows) for rows in groups]
     tickets = {ticket for group in witnesses for ticket in group.ticket_id}

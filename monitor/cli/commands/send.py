@@ -51,7 +51,7 @@ def send(
             events = read_events(files, read_options, policy)
         batch, notes = events.batch, reading_notes(events)
         if shift:
-            batch = _shift(batch, remote, notes)
+            batch = _shift(batch, policy.retention, remote, notes)
         with progress("Sending", len(batch)) as advance:
             receipt = upload(batch, policy, remote, advance)
 
@@ -78,7 +78,7 @@ def send(
         raise typer.Exit(2)
 
 
-def _shift(batch: "Batch", remote: "Remote", notes: list[str]) -> "Batch":
+def _shift(batch: "Batch", retention: float, remote: "Remote", notes: list[str]) -> "Batch":
     from monitor.events.batch import MICROS, UNDATED
     from monitor.files.upload import earlier_shift, shift_to, shifted
     from monitor.remote import Unavailable
@@ -88,7 +88,7 @@ def _shift(batch: "Batch", remote: "Remote", notes: list[str]) -> "Batch":
         return batch
     earlier = None
     try:
-        earlier = earlier_shift(batch, remote)
+        earlier = earlier_shift(batch, retention, remote)
     except Unavailable:
         raise
     except UserError as error:
