@@ -23,8 +23,7 @@ class Exposition:
 
     def __init__(self, health: Health) -> None:
         self._health = health
-        self._figures = _Rendered[Figures](catalog.FIGURES)
-        self._limits = _Rendered[Figures]([catalog.GATE_LIMIT])
+        self._figures = _Rendered[Figures]([*catalog.FIGURES, catalog.GATE_LIMIT])
         self._details = _Rendered[Detail](_DETAIL_METRICS)
 
     def render(self, snapshot: Snapshot | None, verdict_window: str) -> bytes:
@@ -37,13 +36,10 @@ class Exposition:
         return b"".join(chunks)
 
     def _families(self, snapshot: Snapshot, verdict_window: str) -> Iterator[_Family]:
-        yield from self._figures.families(
-            (id(row), row, lines.figure_lines) for row in snapshot.series
-        )
-        any_window = {(row.config, row.stratum, row.measure): row for row in snapshot.series}
-        yield from self._limits.families(
-            (id(row), row, lines.limit_lines) for row in any_window.values()
-        )
+        rows = ((id(row), row, lines.figure_lines) for row in snapshot.series)
+        for metric, runs in self._figures.families(rows):
+            # A series has the same limits in every window.
+            yield metric, dict.fromkeys(runs) if metric is catalog.GATE_LIMIT else runs
         # A detail does not name its config, so one object may stand for several.
         yield from self._details.families(
             (key, detail, partial(lines.detail_lines, key))
@@ -54,8 +50,8 @@ class Exposition:
             catalog.PERIOD_START,
             [lines.period_start_lines(*key, detail) for key, detail in any_config.items()],
         )
-        for metric, rows in _small_families(snapshot, verdict_window).items():
-            yield metric, [lines.samples(metric, rows)]
+        for metric, values in _small_families(snapshot, verdict_window).items():
+            yield metric, [lines.samples(metric, values)]
 
 
 class _Rendered(Generic[Part]):

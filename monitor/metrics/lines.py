@@ -52,10 +52,9 @@ def samples(metric: Metric, rows: Iterable[tuple[Sequence[str], float | None]]) 
 
 
 def figure_lines(figures: Figures) -> tuple[bytes, ...]:
-    """For `catalog.FIGURES`."""
-    labels = label_text(
-        catalog.FIGURES.labels, figures.config, figures.stratum, figures.measure, figures.window
-    )
+    """For `catalog.FIGURES`, and last `GATE_LIMIT`."""
+    series = label_text(catalog.FIGURES.labels, figures.config, figures.stratum, figures.measure)
+    labels = f'{series},window="{_escape(figures.window)}"'
     return (
         _line(catalog.TICKETS.name, labels, figures.tickets),
         _line(catalog.MEAN.name, labels, figures.mean),
@@ -69,6 +68,7 @@ def figure_lines(figures: Figures) -> tuple[bytes, ...]:
         _line(catalog.MEAN_WITH_FAILURES.name, labels, figures.mean_with_failures),
         b"".join(_percentile_lines(figures, labels)),
         b"".join(_gate_lines(figures, labels)),
+        b"".join(_limit_lines(figures, series)),
     )
 
 
@@ -87,12 +87,9 @@ def _gate_lines(figures: Figures, labels: str) -> Iterator[bytes]:
         yield _line(catalog.GATE_STATE.name, gate_labels, catalog.GATE_CODES[state])
 
 
-def limit_lines(figures: Figures) -> tuple[bytes]:
-    """For `catalog.GATE_LIMIT`."""
-    metric = catalog.GATE_LIMIT
-    labels = label_text(metric.labels, figures.config, figures.stratum, figures.measure)
-    limits = figures.limits.items()
-    return (b"".join(_line(metric.name, f'{labels},gate="{g}"', limit) for g, limit in limits),)
+def _limit_lines(figures: Figures, labels: str) -> Iterator[bytes]:
+    for gate, limit in figures.limits.items():
+        yield _line(catalog.GATE_LIMIT.name, f'{labels},gate="{gate}"', limit)
 
 
 def detail_lines(key: tuple[str, str, str], detail: Detail) -> tuple[bytes, bytes, bytes]:
