@@ -26,6 +26,9 @@ def sigma_interval(values: Floats, noise: float = 0.0, level: float = CONFIDENCE
     resampled = np.quantile(_resample_variance(np.sort(values)), [tail, 1 - tail])
     normal = variance * (size - 1) / special.chdtri(size - 1, [tail, 1 - tail])
     low, high = min(resampled[0], normal[0]), max(resampled[1], normal[1])
+    if variance < noise:
+        # Values closer together than noise alone makes them are luck, not proof of a sigma of 0.
+        high = max(high, noise * (size - 1) / special.chdtri(size - 1, 1 - tail))
     return math.sqrt(max(0.0, low - noise)), math.sqrt(max(0.0, high - noise))
 
 

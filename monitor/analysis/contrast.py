@@ -66,7 +66,7 @@ def contrast(a: Scores, b: Scores) -> Contrast:
     repeats = [np.bincount(side.ticket, minlength=tickets) for side in (a, b)]
     in_both = (repeats[0] > 0) & (repeats[1] > 0)
     shared = int(in_both.sum())
-    paired = shared > 1 and 2 * shared >= min(np.count_nonzero(count) for count in repeats)
+    paired = shared > 1 and 2 * shared >= int(min(map(np.count_nonzero, repeats)))
     if paired:
         a, b = (side.take(in_both[side.ticket]) for side in (a, b))
     sides = _in_common_strata(a, b)

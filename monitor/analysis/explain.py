@@ -6,8 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 from monitor.alerts.silence import FILE_WINDOW
+from monitor.analysis.attribution import attribute
 from monitor.analysis.dataset import Dataset
-from monitor.analysis.drivers import Attribution, Driver, attribute, explains_swing
+from monitor.analysis.drivers import Attribution, Driver, explains_swing
 from monitor.analysis.fields import recorded_fields
 from monitor.analysis.layout import Layout
 from monitor.analysis.misroutes import Misroutes, worst_misroutes

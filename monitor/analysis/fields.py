@@ -28,7 +28,8 @@ def recorded_fields(dataset: Dataset, rows: Bools) -> Iterator[Field]:
     yield _named("truncation", "truncation", ["false", "true"], (truncated > 0).astype(np.int64))
     yield _numeric("entropy", "entropy", tickets.row_number("entropy")[rows])
     graders = dataset.batch.text("grader_id")
-    yield _named("grader", "grader", graders.values, tickets.row_text("grader_id").codes[rows])
+    grader = np.append(graders.codes, -1)[tickets.row_source(graders.present)[rows]]
+    yield _named("grader", "grader", graders.values, grader)
     yield from _tags(dataset, rows)
 
 

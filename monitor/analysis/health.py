@@ -46,8 +46,6 @@ class Rate(Struct, frozen=True):
     denominator: int
     unknown: int
     """Observations without the measure, which are in neither."""
-    failed: int
-    """Those of the unknown that failed."""
 
 
 class Health(Struct, frozen=True, kw_only=True):
@@ -127,15 +125,11 @@ def _counts(dataset: Dataset) -> dict[str, Counts]:
 
 
 def _rates(dataset: Dataset) -> list[Rate]:
-    tickets = dataset.tickets
     rates = []
-    for config in tickets.configs:
+    for config in dataset.configs:
         for name, measure in dataset.policy.measures.items():
             if measure.share and (figures := dataset.figures(config, name)):
                 hits = round((figures.mean or 0) * figures.tickets, 6)
-                unknown = tickets.of(config) & np.isnan(tickets.values[name])
-                failed = np.count_nonzero(unknown & tickets.failed)
-                rates.append(
-                    Rate(config, name, hits, figures.tickets, int(unknown.sum()), int(failed))
-                )
+                unknown = figures.handled - figures.tickets
+                rates.append(Rate(config, name, hits, figures.tickets, unknown))
     return rates

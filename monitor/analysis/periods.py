@@ -69,6 +69,11 @@ def cut(batch: Batch, asked: str | None) -> tuple[Period, Batch]:
         if asked is not None:
             raise UserError("--period needs timestamps; for reruns of a suite use --period run")
         return Period("none", DAY, "there are no timestamps"), batch
+    if not batch.received_at.all():
+        # A file with no dates arrives at 0, which beside dated ones would add decades.
+        batch = replace(
+            batch, received_at=np.where(batch.received_at, batch.received_at, times.max())
+        )
     period = _choose(batch, times) if asked is None else Period("time", _length(asked), "as asked")
     if _spanned(event_times(batch), period.seconds) > _MOST_PERIODS:
         first, last = (f"{to_datetime(int(time)):%Y-%m-%d}" for time in (times.min(), times.max()))

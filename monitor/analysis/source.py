@@ -83,10 +83,10 @@ def from_daemon(remote: "Remote", policy: Policy, configs: Sequence[str] = ()) -
         except DamagedRecord as error:
             raise UserError(f"{name} sent a damaged record: {error}") from None
         if not isinstance(record, Control):
-            batches.append(record)
+            batches += filter(None, [_of(record, wanted)])
         elif record.action == "reset":
             resets[record.config] = record.since
-    batch = _of(concatenate(batches), wanted) if batches else None
+    batch = concatenate(batches) if batches else None
     logged = batch.texts["config"].values if batch else []
     _require(configs, [*logged, *(stats.verdicts.keys() - set(wanted))], name)
     if batch:

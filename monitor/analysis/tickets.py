@@ -33,7 +33,6 @@ class Tickets:
         seen = observe(rows, starts, self.row_values, period)
         self.of_row = seen.of_row
         self.period = seen.period
-        self.failed: Bools = seen.failure > 0
 
         self.configs = sorted(roster.configs)
         places = [roster.series[slot] for slot in roster.slot.tolist()]
@@ -80,13 +79,18 @@ class Tickets:
         column = self._batch.number(field)
         return self.row_field(column, ~np.isnan(column), np.nan)
 
+    def row_source(self, sent: Bools) -> Ints:
+        """For each row, the last of its events that is marked, or -1."""
+        source = np.full(len(self.rows), -1)
+        np.maximum.at(source, self._row_of_event[sent], np.flatnonzero(sent))
+        return source
+
     def row_field(self, by_event: NDArray[Any], sent: Bools, absent: float) -> NDArray[Any]:
         """Each row's last value sent or, with none, that of its handling, else of its ticket.
 
         The router reports the temperature, and the grader's row must be read beside it.
         """
-        source = np.full(len(self.rows), -1)
-        np.maximum.at(source, self._row_of_event[sent], np.flatnonzero(sent))
+        source = self.row_source(sent)
         tickets = starts_group(self.of_row)
         if not tickets.all() and sent.any():
             own = source

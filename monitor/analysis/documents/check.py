@@ -22,7 +22,7 @@ from monitor.document import (
     state,
 )
 from monitor.policy import ALL, FAILURE, ROUTING
-from monitor.snapshot import QUANTILES, Figures
+from monitor.snapshot import Figures
 
 _REASONS_SHOWN = 8
 
@@ -63,9 +63,10 @@ def _notes(figures: Figures, description: Description, noun: str) -> Iterator[Li
         note = f"{name}: {figures.tickets:,} of {figures.handled:,} tickets have it"
         note += f" ({percent(figures.scored_share)})"
         if figures.mean_with_failures not in (None, figures.mean):
+            show = percent if name == ROUTING else number
             note += (
-                f". The mean is {number(figures.mean)}, or {number(figures.mean_with_failures)}"
-                " with failures counted as the worst"
+                f". The mean is {show(figures.mean)} of those, or"
+                f" {show(figures.mean_with_failures)} of all with failures counted as the worst"
             )
         yield f"{note}."
     if not figures.gates:
@@ -108,14 +109,16 @@ def _quantile(name: str) -> Callable[[Spread], Cell]:
     return lambda s: ("~" * (name in s.thin_quantiles), number(s.quantiles[name]))
 
 
-def _band(index: int) -> Callable[[Spread], Cell]:
-    def cell(spread: Spread) -> Cell:
-        if not spread.bands:
-            return None
-        band = spread.bands[index]
-        return f"{stretch((band.low, band.high))}: {percent(band.inside)}"
+def _band(index: int) -> dict[str, Callable[[Spread], Cell]]:
+    def ends(spread: Spread) -> Cell:
+        return (
+            stretch((spread.bands[index].low, spread.bands[index].high)) if spread.bands else None
+        )
 
-    return cell
+    def inside(spread: Spread) -> Cell:
+        return percent(spread.bands[index].inside) if spread.bands else None
+
+    return {f"{index + 1} sigma band": ends, f"inside {index + 1} sigma": inside}
 
 
 _STATISTICS: dict[str, Callable[[Spread], Cell]] = {
@@ -128,8 +131,10 @@ _STATISTICS: dict[str, Callable[[Spread], Cell]] = {
     "MAD": lambda s: s.mad,
     "IQR": lambda s: s.iqr,
     "range": lambda s: stretch((s.minimum, s.maximum)),
-    **{name: _quantile(name) for name in QUANTILES},
-    **{f"within {index + 1} sigma": _band(index) for index in range(3)},
+    **{name: _quantile(name) for name in ("p5", "p50", "p95", "p99")},
+    **_band(0),
+    **_band(1),
+    **_band(2),
 }
 
 

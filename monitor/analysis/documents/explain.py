@@ -81,7 +81,7 @@ def _drivers(explanation: Explanation) -> list[Block]:
         )
     if not explanation.drivers:
         return [Paragraph(note) for note in notes]
-    swing = ["share of swing"] * explanation.swings
+    swing = ["of swing"] * explanation.swings
     rows: list[list[Cell]] = [
         [
             driver.name,
@@ -91,9 +91,11 @@ def _drivers(explanation: Explanation) -> list[Block]:
         ]
         for driver in explanation.drivers
     ]
+    between = f"between {explanation.period.noun}s, and " * explanation.swings
+    legend = f"Shares are of the variance {between}between single scores."
     return [
-        Table(["driver", *swing, "share of scores' variance", "direction"], rows),
-        Paragraph(" ".join(["These are associations, not causes.", *notes])),
+        Table(["driver", *swing, "of scores", "direction"], rows),
+        Paragraph(" ".join([legend, "These are associations, not causes.", *notes])),
     ]
 
 

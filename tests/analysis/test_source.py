@@ -1,0 +1,69 @@
+"""`compare` and `explain` on a real daemon's log."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from pytest import approx
+
+from monitor.errors import UserError
+
+TODAY = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def events(config, days_ago, quality):
+    return [
+        {
+            "ticket_id": f"{ago}-{ticket}",
+            "config": config,
+            "timestamp": (TODAY - timedelta(ago)).isoformat(),
+            "quality": quality + ticket % 2,
+        }
+        for ago in days_ago
+        for ticket in range(40)
+    ]
+
+
+def test_a_daemon_gives_what_its_events_give_as_a_file(daemon, ask, sheet):
+    sent = events("a", range(1, 9), 4) + events("b", range(1, 9), 3)
+    daemon.post(sent + events("other", [1], 1)).raise_for_status()
+    daemon.post(sent[:50]).raise_for_status()
+    verdicts = daemon.stats()["verdicts"]
+    live = ask("compare", "a", "b", "--url", daemon.url).json
+    offline = ask("compare", "a", "b", "--file", sheet(sent)).json
+    assert live["differences"] == offline["differences"]
+    assert live["recommendation"]["deploy"] == "a"
+    assert {c: (v["verdict"], v["window"]) for c, v in live["verdicts"].items()} == {
+        config: (verdicts[config], "30d") for config in "ab"
+    }
+    with pytest.raises(UserError, match=r"no config is named 'c' .* it has a, b, other"):
+        ask("explain", "c", "--url", daemon.url)
+
+
+def test_a_reset_hides_earlier_tickets_and_their_late_grades(daemon, ask):
+    def reset(since):
+        body = {"config": "a", "since": since.isoformat()}
+        daemon.http.post("/v1/reset", json=body).raise_for_status()
+
+    daemon.post(events("a", [5, 6], 1) + events("a", [1, 2], 4)).raise_for_status()
+    reset(TODAY - timedelta(3))
+    daemon.post({"ticket_id": "5-0", "config": "a", "quality": 1, "grader_id": "late"})
+    figures = ask("explain", "a", "--url", daemon.url).json["figures"]
+    assert (figures["tickets"], figures["mean"]) == (80, approx(4.5))
+    assert daemon.figures("a")["tickets"] == 80
+    reset(TODAY)
+    with pytest.raises(UserError, match="no tickets since its reset"):
+        ask("explain", "a", "--url", daemon.url)
+
+
+def test_the_daemons_settings_are_needed_and_their_settle_is_kept(start_daemon, ask):
+    daemon = start_daemon('[measures.quality]\nmax = 10\nsettle = "3d"\n')
+    daemon.post(events("a", [1], 2) + events("a", [5, 6], 8)).raise_for_status()
+    with pytest.raises(UserError, match="give the daemon's own with --settings"):
+        ask("explain", "a", "--url", daemon.url)
+    result = ask("explain", "a", "--url", daemon.url, "--settings", daemon.settings_file)
+    assert result.json["figures"]["mean"] == approx(8.5)
+
+
+def test_flags_for_reading_files_need_a_file(say):
+    with pytest.raises(UserError, match="need --file"):
+        say("explain", "a", "--missing", "0")
