@@ -1,21 +1,28 @@
 """Finds the daemon that a command should talk to."""
 
 import os
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from monitor.remote import DEFAULT_URL, Remote
+if TYPE_CHECKING:
+    from monitor.remote import Remote
 
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-def connect(url: str | None, settings_path: Path | None) -> Remote:
+def connect(url: str | None, settings_path: Path | None) -> "Remote":
     """The daemon at `url`, or else where the settings make one listen. Sends nothing yet."""
+    # httpx loads its own optional command line if it can, which costs more than httpx itself.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    from monitor.remote import DEFAULT_URL, Remote
+
     token = os.environ.get("MONITOR_TOKEN")
     if url := url or os.environ.get("MONITOR_URL"):
         return Remote(url, token)
     if not _may_have_settings(settings_path):
         return Remote(DEFAULT_URL, token)
-    # Importing pydantic takes longer than all the rest of a command such as `status`.
+    # Slow to import, beside all the rest of a command such as `status`.
     from monitor.settings.load import load_settings
 
     settings = load_settings(settings_path)

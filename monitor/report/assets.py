@@ -65,7 +65,10 @@ def _served(title: str, main: str, script: str = "") -> bytes:
 
 
 def _status_page() -> bytes:
-    script = '<script type="module" src="static/live.js"></script>'
+    # Named at once, the modules are fetched side by side and not one import after another.
+    modules = sorted(path.name for path in STATIC.glob("*.js") if path.name != "offline.js")
+    script = "".join(f'<link rel="modulepreload" href="static/{name}">' for name in modules)
+    script += '<script type="module" src="static/live.js"></script>'
     return _served("Stability monitor", fill("status.html"), script)
 
 

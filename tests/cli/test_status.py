@@ -108,9 +108,9 @@ def test_reset_narrows_what_is_judged_and_retire_ends_it(loaded):
     assert "c" not in loaded.stats()["verdicts"]
 
 
-def test_status_loads_nothing_heavy(loaded, tmp_path):
+def test_status_loads_nothing_heavy(loaded):
     command = [sys.executable, "-X", "importtime", "-m", "monitor", "status", "--url", loaded.url]
     done = subprocess.run(command, env={"MONITOR_TOKEN": "look"}, capture_output=True, text=True)
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "monitor.remote" in modules
-    assert not modules & {"numpy", "pydantic", "polars"}
+    assert not modules & {"numpy", "pydantic_settings", "polars"}

@@ -224,7 +224,13 @@ function zone({ view, peers, verdicts }, colours) {
     textposition: group.map(sideOf),
     textfont: { color: colours.ink },
     cliponaxis: false,
-    marker: { symbol: SYMBOLS[verdict], size: 11, color: colours[toneOf(verdict)] },
+    marker: {
+      symbol: SYMBOLS[verdict],
+      size: group.map((peer) => (named.includes(peer) ? 11 : 6)),
+      opacity: group.map((peer) => (named.includes(peer) ? 1 : 0.45)),
+      line: { width: verdict === "undecided" ? 1.5 : 0 },
+      color: colours[toneOf(verdict)],
+    },
     hovertext: group.map((p) => `${label(p.config, 60)}<br>mean ${number(p.mean)}, sigma ${number(p.sigma)}`),
     hovertemplate: HOVER,
   }));

@@ -43,7 +43,8 @@ function themed(layout, colours) {
     .filter(([key]) => /^[xy]axis/.test(key))
     .map(([key, { title, ...own }]) => [key, { ...axis, ...own, title: { text: title, standoff: 8, font: { size: 12 } } }]);
   return {
-    margin: { l: 8, r: 8, t: 8, b: 8 },
+    // Roomy enough for most labels: a margin that has to grow makes the library draw twice.
+    margin: { l: 62, r: 18, t: layout.showlegend === false ? 8 : 34, b: 50 },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colours.quiet },
