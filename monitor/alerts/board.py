@@ -31,7 +31,7 @@ class Board:
     def __init__(self, measure: Measure, window: Window) -> None:
         self.measure = measure
         self.window = window
-        self.open_period: int | None = None
+        self._open_start = math.nan
         self.figures = np.empty(0, dtype=object)
         self.details: dict[int, Detail] = {}
         """Of `_all` slots only."""
@@ -41,12 +41,14 @@ class Board:
         self.states = np.empty((0, len(Gate)), dtype=np.int64)
         self.spans = np.empty((0, 2))
         """The start of the first period that has tickets, and the end of the last."""
+        self.stirred = np.empty(0, dtype=bool)
+        """Whether tickets moved the figures, which also move as a quiet window drains."""
 
     def reserve(self, slots: int) -> None:
         self.figures = grown(self.figures, slots, None)
         self.tickets, self.states = grown(self.tickets, slots), grown(self.states, slots)
         self.mean, self.p95 = grown(self.mean, slots, np.nan), grown(self.p95, slots, np.nan)
-        self.spans = grown(self.spans, slots)
+        self.spans, self.stirred = grown(self.spans, slots), grown(self.stirred, slots)
 
     def update(
         self,
@@ -68,6 +70,12 @@ class Board:
             above = histograms.count_above(limit)
             reading.states[:, Gate.P95] = judge_p95(summary, quantiles[:, _P95], above, limit)
 
+        rolled, self._open_start = periods.starts[-1] != self._open_start, periods.starts[-1]
+        self.stirred[slots] = (
+            periods.count[:, -2:].any(axis=1)
+            | (summary.tickets > self.tickets[slots])
+            | ((summary.mean != self.mean[slots]) & (not rolled))
+        )
         self.tickets[slots], self.mean[slots] = summary.tickets, summary.mean
         self.p95[slots], self.states[slots] = quantiles[:, _P95], reading.states
         filled = periods.count > 0

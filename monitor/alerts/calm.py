@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from monitor.arrays import Bools, Floats
 from monitor.gates.reading import Reading
@@ -18,13 +19,20 @@ from monitor.gates.rules import (
     sigma_allowed,
     tickets_needed,
 )
-from monitor.gates.summary import Summary, counted_periods
+from monitor.gates.summary import Summary, counted_periods, ratio
 
 CALM_PERIODS = 5
 _RELAPSE_FACTOR = 4
 """A fault that came back is a swing slower than the calm periods, so the next calm is longer."""
 _BETTER_P = 0.01
+_DIP_LENGTHS = (1, 2, 3, 5, 8)
+_DIP_Z = 3.9
+_SWING_P = 1e-4
+_HOVERING = 1.5
+"""A config whose true sigma is at its limit shows up to this multiple of it by chance."""
 _BAD_PERIOD_Z = 3
+_CALMER = 0.6
+"""A calm sigma is at most this share of the distance at which earlier periods lay."""
 
 
 class Recent(NamedTuple):
@@ -37,11 +45,8 @@ class Recent(NamedTuple):
 def recent(gate: Gate, reading: Reading, relapses: Floats) -> Recent:
     """The fewest newest periods that could show calm. Empty periods show nothing."""
     count, summary = reading.moments.n, reading.summary
-    usable = counted_periods(count, 1)
-    if gate in (Gate.SIGMA, Gate.EDGE):
-        usable = np.where(summary.plain[:, None], usable, summary.counted)
     run = np.minimum(CALM_PERIODS, max(1, reading.window.periods - 1)) * _RELAPSE_FACTOR**relapses
-    enough = (_from_here_on(usable) >= run[:, None]) & (
+    enough = (_from_here_on(_usable(gate, reading)) >= run[:, None]) & (
         _from_here_on(count) >= tickets_needed(summary.plain)[:, None]
     )
     first = enough.sum(axis=1) - 1
@@ -64,15 +69,58 @@ def mean_is_calm(reading: Reading, newest: Recent, fault_level: Floats) -> Bools
 
 
 def spread_is_calm(gate: Gate, reading: Reading, newest: Recent) -> Bools:
-    """Their own sigma is within what the gate allows, and not because all of them are bad."""
+    """Their own sigma is within what the gate allows, and the periods before were a fault.
+
+    A config that hovers at its limit has calm spells all the time, and to take each for the end
+    of a fault would page again and again. So the older periods must hold a dip or a swing that
+    an unlucky stretch of such a config would not.
+    """
     summary, measure = newest.summary, reading.measure
     allowed = reading.limits[:, gate]
     if gate == Gate.EDGE:
         allowed = sigma_allowed(summary.mean, allowed, measure)
+    # Periods that are all equally bad have no spread.
     mean_limit = reading.limits[:, Gate.MEAN]
     low = (judge_gate(Gate.MEAN, summary, mean_limit, measure) == BREACH) & ~np.isnan(mean_limit)
-    calm: Bools = (summary.sigma <= allowed) & ~is_thin(gate, summary) & ~low
+
+    older = _usable(gate, reading) & ~newest.periods
+    shortfall = side(measure) * (summary.mean[:, None] - reading.moments.mean) * older
+    swing = np.sqrt(ratio((shortfall**2).sum(axis=1), older.sum(axis=1)))
+    noise = np.where(summary.plain, 0, reading.summary.noise)
+    hovering = np.clip(swing, allowed, _HOVERING * allowed)
+    fault = _dipped(shortfall, np.sqrt(allowed**2 + noise)) | _swung(
+        np.abs(shortfall), older.sum(axis=1), np.sqrt(hovering**2 + noise)
+    )
+    steady = (summary.sigma <= np.minimum(allowed, _CALMER * swing)) & ~is_thin(gate, summary)
+    calm: Bools = steady & fault & ~low
     return calm
+
+
+def _dipped(shortfall: Floats, sigma: Floats) -> Bools:
+    """Whether some short run of periods lay far on the bad side of the calm ones."""
+    dipped = np.zeros(len(sigma), dtype=bool)
+    totals = np.cumulative_sum(shortfall, axis=1, include_initial=True)
+    for length in _DIP_LENGTHS:
+        worst = (totals[:, length:] - totals[:, :-length]).max(axis=1, initial=0)
+        # The second term is the error of the calm periods' own mean.
+        dipped |= worst > _DIP_Z * sigma * np.sqrt(length + length**2 / CALM_PERIODS)
+    return dipped
+
+
+def _swung(distance: Floats, periods: Floats, sigma: Floats) -> Bools:
+    """Whether too many periods lie too far out for a bell curve (Berk and Jones, 1979)."""
+    rank = np.arange(1, distance.shape[1] + 1)
+    beyond = 2 * special.ndtr(-ratio(np.sort(distance)[:, ::-1], sigma[:, None]))
+    chance = special.betainc(rank, periods[:, None] - rank + 1, beyond)
+    swung: Bools = ((chance < _SWING_P) & (rank <= periods[:, None])).any(axis=1)
+    return swung
+
+
+def _usable(gate: Gate, reading: Reading) -> Bools:
+    filled = counted_periods(reading.moments.n, 1)
+    if gate in (Gate.SIGMA, Gate.EDGE):
+        return np.where(reading.summary.plain[:, None], filled, reading.summary.counted)
+    return filled
 
 
 def _from_here_on(values: Floats | Bools) -> Floats:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.gates.summary import ratio
+
+_FITTING_ROUNDS = 20
 
 
 def shortfall_shares(count: Floats, mean: Floats, limit: float, side: int) -> Floats:
@@ -21,15 +22,28 @@ def swing_shares(count: Floats, mean: Floats) -> tuple[Floats, float]:
     shares sum to 1.
 
     >>> steady = np.array([[5.0, 5], [3, 3]])
-    >>> swing_shares(np.array([[90.0, 10], [10, 90]]), steady)[1]
+    >>> round(swing_shares(np.array([[90.0, 10], [10, 90]]), steady)[1], 9)
     1.0
     """
     weight = count / np.maximum(count.sum(axis=0), 1)
-    usual = np.nan_to_num(ratio((count * mean).sum(axis=1), count.sum(axis=1)))
     swing = (weight * mean).sum(axis=0)
     swing -= swing.mean()
     total = swing @ swing
     if not total:
         return np.zeros(len(count)), 0.0
-    shares = (weight * (mean - usual[:, None])) @ swing / total
+    shares = (weight * (mean - _usual_levels(count, mean)[:, None])) @ swing / total
     return shares, float(1 - shares.sum())
+
+
+def _usual_levels(count: Floats, mean: Floats) -> Floats:
+    """Each stratum's level, fitted together with an effect for each period.
+
+    Its plain mean would make a stratum look hard for having come only in a bad spell.
+    """
+    by_stratum = count / np.maximum(count.sum(axis=1), 1)[:, None]
+    by_period = count / np.maximum(count.sum(axis=0), 1)
+    levels: Floats = (by_stratum * mean).sum(axis=1)
+    plain, period_means = levels, (by_period * mean).sum(axis=0)
+    for _ in range(_FITTING_ROUNDS):
+        levels = plain - by_stratum @ (period_means - levels @ by_period)
+    return levels

@@ -33,6 +33,7 @@ class Panel:
         self._daily = np.zeros(0, dtype=bool)
         """At a config's `_all`: whether its scores are daily figures."""
         self._unit_board = max(self.boards, key=lambda b: (b.window.period <= DAY, b.window.length))
+        self._opens: list[int | None] = [None] * len(self.boards)
         self._latest = [-np.inf] * len(self.boards)
         """The newest period that each window has had open."""
 
@@ -57,7 +58,7 @@ class Panel:
     ) -> Bools | None:
         """Judge the changed slots and the windows that rolled; return the slots judged, if any."""
         opens = [tally.open_period(self.measure, board.window, now) for board in self.boards]
-        rolled = [period != b.open_period for period, b in zip(opens, self.boards, strict=True)]
+        rolled = [new != old for new, old in zip(opens, self._opens, strict=True)]
         due = changed & self.listed
         if not (any(rolled) or due.any()):
             return None
@@ -106,7 +107,7 @@ class Panel:
         """Note the open periods. A clock that stepped back blurs a fault, which is no recovery."""
         behind = False
         for index, (board, period) in enumerate(zip(self.boards, opens, strict=True)):
-            board.open_period = period
+            self._opens[index] = period
             if 0 < self._latest[index] - period < board.window.periods:
                 behind = True
             else:

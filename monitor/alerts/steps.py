@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alerts.calm import mean_is_calm, recent, spread_is_calm
+from monitor.alerts.calm import CALM_PERIODS, mean_is_calm, recent, spread_is_calm
 from monitor.alerts.episodes import OFF, PAGING, Episodes, Signals, advance
 from monitor.arrays import Bools, Floats, Ints
 from monitor.durations import DAY
@@ -65,6 +65,11 @@ def step_gate(
         well = (summary.sigma < RESOLVE_RATIO * allowed) & ~is_thin(gate, summary)
     recovered = standing.fresh & (well | (now - met_since >= length))
 
+    # A breach that lapses and returns under one page has come back just as a relapse has.
+    lapsed = now - episodes.breached_at > CALM_PERIODS * reading.window.period
+    returned = breach & lapsed & (episodes.level == PAGING) & (gate in (Gate.SIGMA, Gate.EDGE))
+    episodes = episodes._replace(relapses=np.maximum(episodes.relapses, returned))
+
     urgent, calm_since = standing.may_page, np.full(len(state), np.nan)
     if urgent.any():
         calm_since = _calm_since(gate, reading, episodes.relapses, judge_p95)
@@ -79,7 +84,7 @@ def step_gate(
             again = judge_gate(gate, since_calm, limit, measure)
         urgent = urgent & (again == BREACH)
     kept = episodes._replace(met_since=met_since, breached_at=breached_at)
-    return advance(kept, Signals(breach, recovered, urgent, calm_since))
+    return advance(kept, Signals(breach, recovered, urgent & standing.may_start, calm_since))
 
 
 def _calm_since(

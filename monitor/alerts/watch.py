@@ -49,6 +49,8 @@ class Watch:
         may_start = self.limits.binding[slots] & ~(
             repeats[:, None] & (board.states[whole] == BREACH)
         )
+        # Good periods that leave a quiet window make it look worse, and are no news.
+        may_start &= (board.stirred[slots] | self.fresh[slots])[:, None]
         starting = may_start & (reading.states == BREACH)
         rows = np.flatnonzero(starting.any(axis=1) | self.alerting[slots])
         if not len(rows):

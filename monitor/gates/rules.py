@@ -22,7 +22,7 @@ FLOOR_SIGMAS = 3
 P95_TAIL = 0.05
 TOLERANCE = 1e-9
 
-_BREACH_Z, _PASS_Z = -special.ndtri([BREACH_P, PASS_P])
+_BOUND_Z = -special.ndtri(PASS_P)
 
 
 class Gate(IntEnum):
@@ -155,8 +155,8 @@ def _spread_tail(summary: Summary, sigma: Floats) -> Floats:
 def _edge_tails(summary: Summary, limit: Floats, measure: Measure) -> tuple[Floats, Floats]:
     """The sigma test, with the mean on its generous side for a breach and strict for a pass."""
     good = side(measure)
-    generous = sigma_allowed(_mean_bound(summary, good * _BREACH_Z, measure), limit, measure)
-    strict = sigma_allowed(_mean_bound(summary, -good * _PASS_Z, measure), limit, measure)
+    generous = sigma_allowed(_mean_bound(summary, good * _BOUND_Z, measure), limit, measure)
+    strict = sigma_allowed(_mean_bound(summary, -good * _BOUND_Z, measure), limit, measure)
     as_bad = _spread_tail(summary, np.maximum(generous, 0))
     if (strict <= 0).any():
         # A mean that itself misses the floor's limit needs no spread to breach.
