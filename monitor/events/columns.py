@@ -4,9 +4,13 @@ A column of plainly good values is converted in one step. Any other goes value b
 through `values`, which alone decides what is wrong and says so.
 """
 
+import struct
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import count
+from operator import itemgetter
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -25,10 +29,10 @@ Report = Callable[[int, Invalid], None]
 T = TypeVar("T")
 
 _ZONED_TIMES = list[Annotated[datetime, msgspec.Meta(tz=True)]]
-# Each epoch unit is told from the next by size: 1e11 seconds is the year 5138.
-_UNIT_LIMITS = np.array([1e11, 1e14, 1e17])
+_MICROSECOND_WIDTH = len("2027-01-04T09:30:00.123456")
+_UNIT_LIMITS = values.EPOCH_SECONDS_END * np.array([1, 1e3, 1e6])
 _MICROS_PER_UNIT = np.array([MICROS, 1e3, 1, 1e-3])
-_FIRST_TIME, _LAST_TIME = -6e10 * MICROS, 2.5e11 * MICROS
+_FIRST_TIME, _LAST_TIME = -6e10 * MICROS, values.EPOCH_SECONDS_END * MICROS
 
 
 def as_list(column: RawColumn) -> Sequence[Any]:
@@ -48,23 +52,24 @@ def _each(column: Sequence[Any], rule: Callable[[Any], T], report: Report) -> li
     return clean
 
 
+def _numbered(keys: Sequence[Any]) -> Coded[Any]:
+    code: defaultdict[Any, int] = defaultdict(count().__next__)
+    # For a long column this is twice as fast as `np.fromiter` over a `map`.
+    found = itemgetter(*keys)(code) if len(keys) > 1 else [code[key] for key in keys]
+    return Coded(list(code), np.frombuffer(struct.pack(f"{len(keys)}q", *found), np.int64))
+
+
 def _distinct(column: RawColumn) -> Coded[Any]:
     if isinstance(column, Coded):
         return column
     column = as_list(column)
-    keys: Sequence[Any] = column
-    try:
-        known = dict.fromkeys(column)
-        all_text = set(map(type, known)) <= {str, type(None)}
-    except TypeError:
-        all_text = False
-    if not all_text:
-        # As dictionary keys 1, 1.0 and true are one value, and objects are not allowed.
-        keys = list(map(repr, column))
-        known = dict(zip(keys, column, strict=True))
-    code = dict(zip(known, range(len(known)), strict=True))
-    codes = np.fromiter(map(code.__getitem__, keys), np.int64, len(keys))
-    return Coded(list(known if all_text else known.values()), codes)
+    with suppress(TypeError):
+        coded = _numbered(column)
+        if set(map(type, coded.values)) <= {str, type(None)}:
+            return coded
+    # As dictionary keys 1, 1.0 and true are one value, and objects are not allowed.
+    spelled = list(map(repr, column))
+    return Coded(list(dict(zip(spelled, column, strict=True)).values()), _numbered(spelled).codes)
 
 
 def texts(column: RawColumn, rule: Callable[[Any], str | None], report: Report) -> Coded[str]:
@@ -119,16 +124,37 @@ def numbers(column: RawColumn, report: Report, *, boolean: bool) -> Floats:
     return converted
 
 
+def _zoned_seconds(stamps: Sequence[Any]) -> Floats | None:
+    """None unless all are RFC 3339 with a zone."""
+    try:
+        moments = msgspec.convert(stamps, _ZONED_TIMES)
+    except (msgspec.ValidationError, UnicodeEncodeError):
+        return None
+    # One producer's stamps mostly share a layout in UTC, which NumPy reads five times as fast.
+    with suppress(ValueError, IndexError):
+        zone = b"Z" if stamps[0].endswith("Z") else b"+00:00"
+        width = len(stamps[0]) - len(zone)
+        parts = np.frombuffer("".join(stamps).encode(), f"S{width},S{len(zone)}")
+        if (
+            width <= _MICROSECOND_WIDTH
+            and len(parts) == len(stamps)
+            and (parts["f1"] == zone).all()
+        ):
+            seconds: Floats = parts["f0"].astype("datetime64[us]").view(np.int64) / MICROS
+            return seconds
+    return np.fromiter(map(datetime.timestamp, moments), float, len(moments))
+
+
 def _epochs(column: RawColumn, report: Report) -> Floats:
     if not isinstance(column, np.ndarray):
         column = as_list(column)
-        with suppress(msgspec.ValidationError, UnicodeEncodeError):
-            moments = msgspec.convert([v for v in column if v is not None], _ZONED_TIMES)
-            seconds = np.fromiter(map(datetime.timestamp, moments), float, len(moments))
+        dated = column if all(column) else [value for value in column if value is not None]
+        seconds = _zoned_seconds(dated)
+        if seconds is not None and seconds.max(initial=0) < values.EPOCH_SECONDS_END:
             if len(seconds) == len(column):
                 return seconds
             spread = np.full(len(column), np.nan)
-            spread[[v is not None for v in column]] = seconds
+            spread[[value is not None for value in column]] = seconds
             return spread
     converted = _plain_numbers(column, boolean=False)
     if converted is None:
@@ -143,5 +169,5 @@ def times(column: RawColumn, report: Report) -> Ints:
     micros = np.rint(epochs * _MICROS_PER_UNIT[unit])
     known = (micros > _FIRST_TIME) & (micros < _LAST_TIME)
     for row in np.flatnonzero(~known & ~np.isnan(micros)).tolist():
-        report(row, Invalid("invalid_value", "is not a time between the years 70 and 9890"))
+        report(row, Invalid("invalid_value", values.NOT_A_TIME))
     return np.where(known, micros, UNDATED).astype(np.int64)

@@ -15,6 +15,9 @@ from monitor.policy import ALL, NONE, OTHER, Caps
 
 LARGEST = 1e100
 """Squares of larger numbers would overflow a variance."""
+EPOCH_SECONDS_END = 1e11
+"""The year 5138. Larger epoch numbers are milliseconds, and so on by thousands."""
+NOT_A_TIME = "is not a time between the years 70 and 5138"
 
 _KINDS = {bool: "a boolean", str: "text", list: "a list", dict: "an object", float: "a fraction"}
 _EPOCH_TEXT = re.compile(r"[0-9]{9,19}(\.[0-9]+)?")
@@ -100,4 +103,7 @@ def epoch(value: Any) -> float:
                 "invalid_value",
                 "must be RFC 3339 (2027-01-04T09:30:00Z), a date or an epoch number",
             ) from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if seconds >= EPOCH_SECONDS_END:
+        raise Invalid("invalid_value", NOT_A_TIME)
+    return seconds

@@ -21,6 +21,8 @@ _DEPTH_CHANGE = np.array([(c in b"[{") - (c in b"]}") for c in range(256)], dtyp
 _SLICE = 2**20
 """A body up to this size is cheap to decode whatever it holds."""
 _VALUES_PER_EVENT = 50
+_WORTH_NUMPY = 5_000
+_CURLY_BIT = ord("{") - ord("[")
 
 
 def read_events(body: bytes, *, gzipped: bool, limits: LimitSettings) -> list[Any]:
@@ -32,11 +34,15 @@ def read_events(body: bytes, *, gzipped: bool, limits: LimitSettings) -> list[An
     events = _decode(body, limits)
     if len(events) > limits.events_per_request:
         raise _too_many(limits)
-    if len(body) <= _SLICE:
-        openings = body.count(b"{") + body.count(b"[")
-        if openings > max(limits.nesting, len(events) + 1):
-            _check_shape(body, limits)
+    if len(body) <= _SLICE and _openings(body) > max(limits.nesting, len(events) + 1):
+        _check_shape(body, limits)
     return events
+
+
+def _openings(body: bytes) -> int:
+    if len(body) < _WORTH_NUMPY:
+        return body.count(b"{") + body.count(b"[")
+    return int(np.count_nonzero(np.frombuffer(body, np.uint8) | _CURLY_BIT == ord("{")))
 
 
 def _unpack(body: bytes, limit: int) -> bytes:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Floats, Ints, distinct
+from monitor.arrays import Bools, Ints, distinct
 from monitor.durations import DAY, HOUR
-from monitor.events.batch import MICROS, Batch
+from monitor.events.batch import MICROS, UNDATED, Batch
 from monitor.events.records import Control
 from monitor.policy import ALL, NONE, OTHER, Caps
 from monitor.tickets.roster import ConfigState, Roster, Series
@@ -122,18 +122,23 @@ class Catalog:
             if not config.state.has_status:
                 self._set_state(config, replace(config.state, has_status=True))
 
-    def note_handled(self, series: Ints, times: Floats, *, dated: bool) -> None:
-        """Tickets newly handled at these times bring a retired config back.
+    def note_handled(self, batch: Batch, times: Ints, opened: Bools) -> None:
+        """A ticket handled after its config was retired brings that back.
 
-        Where a config dates its tickets, an undated event is a straggling grade, and does not.
+        `opened` marks the events that reported a handling of their own, at `times`. Where a
+        config dates its tickets, an undated event is a straggling grade and does not count.
         """
-        for config in self._configs_of(series):
-            config.sends_dates |= dated
-            if config.retired_at is not None and dated == config.sends_dates:
-                own = self.roster.all_slot[self.roster.slot[series]] == config.whole.slot
-                if times[own].max() > config.retired_at:
-                    config.retired_at = None
-                    self._set_state(config, replace(config.state, retired=False))
+        names = batch.texts["config"]
+        for code, config in enumerate(map(self._configs.get, names.values)):
+            if config is None or (config.sends_dates and config.retired_at is None):
+                continue
+            own = opened & (names.codes == code)
+            dated = own & (batch.event_time != UNDATED)
+            config.sends_dates |= bool(dated.any())
+            handled = times[dated if config.sends_dates else own] / MICROS
+            if config.retired_at is not None and (handled > config.retired_at).any():
+                config.retired_at = None
+                self._set_state(config, replace(config.state, retired=False))
 
     def obey(self, control: Control) -> bool:
         """Returns whether the config is known."""

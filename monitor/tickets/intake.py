@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Bools, Ints, starts_group
-from monitor.events.batch import MICROS, UNDATED, Batch
+from monitor.events.batch import MICROS, Batch
 from monitor.events.fields import Rejection
 from monitor.events.records import Control, Record
 from monitor.policy import MAX_AHEAD, Policy
@@ -161,7 +161,7 @@ class Intake:
 
             before, after = before.where(is_changed(before)), after.where(is_changed(after))
         event_time = merged.rows.time[merged.row_of_event]
-        self._tell_catalog(batch, events, after, merged)
+        self._tell_catalog(batch, events, event_time, merged)
         self._ledger = self._ledger.with_tickets(after, int(batch.received_at[-1]))
         self._edits.append(
             Edit(
@@ -176,18 +176,14 @@ class Intake:
         )
         self.backlog += len(after)
 
-    def _tell_catalog(self, batch: Batch, events: Rows, after: Rows, merged: Merged) -> None:
+    def _tell_catalog(self, batch: Batch, events: Rows, event_time: Ints, merged: Merged) -> None:
+        after = merged.rows
         if after.series.min() < 0:
             handlings = np.flatnonzero(starts_group(after.ticket, after.time))
             named = np.maximum.reduceat(after.series, handlings)
             self._catalog.note_unnamed(-named[named < 0].astype(np.int64))
-        series = np.abs(events.series).astype(np.int64)
         if "status" in merged.added:
-            self._catalog.note_status(series[merged.added["status"]])
-        dated = batch.event_time != UNDATED
+            self._catalog.note_status(np.abs(events.series[merged.added["status"]], dtype=np.int64))
         # An undated event that opened its handling has that handling's time for its own.
-        opened = merged.rows.time[merged.row_of_event] == events.time
-        opened &= merged.outcomes != Outcome.DUPLICATE
-        for is_dated, rows in ((True, opened & dated), (False, opened & ~dated)):
-            if rows.any():
-                self._catalog.note_handled(series[rows], events.time[rows] / MICROS, dated=is_dated)
+        opened = (event_time == events.time) & (merged.outcomes != Outcome.DUPLICATE)
+        self._catalog.note_handled(batch, event_time, opened)

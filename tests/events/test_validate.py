@@ -52,6 +52,7 @@ def check(*events):
         ({"timestamp": "yesterday"}, "invalid_value", "RFC 3339"),
         ({"timestamp": "\ud800"}, "invalid_value", "RFC 3339"),
         ({"timestamp": True}, "invalid_value", "timestamp"),
+        ({"timestamp": "9999-12-31T00:00:00Z"}, "invalid_value", "not a time"),
         ({"timestamp": 1e50}, "invalid_value", "not a time"),
         ({"timestamp": NOON - 730 * DAY}, "too_old", "2025-01-04T12:00:00+00:00 is past retention"),
         ({"timestamp": NOON + 365 * DAY}, "in_future", "365d ahead"),
@@ -104,6 +105,15 @@ def test_every_spelling_of_a_time_gives_one_instant_in_any_local_zone(stamps, mo
         monkeypatch.undo()
         time.tzset()
     assert batch.event_time.tolist() == [1_799_020_800 * MICROS] * len(stamps) + [UNDATED]
+
+
+@pytest.mark.parametrize("zone", ["Z", "+00:00", "-01:00"])
+@pytest.mark.parametrize("digits", ["", ".5", ".123", ".123457", ".1234567", ".123456789"])
+def test_a_time_reads_the_same_whatever_its_neighbours_look_like(digits, zone):
+    stamp = f"2027-01-04T00:00:00{digits}{zone}"
+    neighbours = [stamp, "2027-01-04T00:00:00.25Z", "2027-01-04", None]
+    found = [check(GOOD | {"timestamp": stamp}, GOOD | {"timestamp": n}) for n in neighbours]
+    assert len({validated.batch.event_time[0] for validated in found}) == 1
 
 
 def test_microseconds_survive_each_spelling():

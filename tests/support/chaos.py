@@ -125,8 +125,8 @@ def stored(directory, count=3000):
     rng, daemon = random.Random(0), Daemon(directory)
     events = tickets(rng, "a", 0, count, time.time())
     with daemon:
-        for first in range(0, count, 500):
-            daemon.post(events[first : first + 500]).raise_for_status()
+        for batch in (events[:500], events[500:1000], events[1000:]):
+            daemon.post(batch).raise_for_status()
         assert daemon.stop() == 0
     return daemon.data_dir, events
 
