@@ -7,9 +7,22 @@ import numpy as np
 from monitor.engine.engine import Engine
 from monitor.events.batch import MICROS
 from monitor.events.validate import validate
+from monitor.policy import Window
+from monitor.settings.schema import Settings
 
 START = 1_772_323_200
 """Midnight on Sunday, 1 March 2026."""
+SHORT_WINDOWS = {
+    "8m": Window("8m", 60, 8, "critical"),
+    "24m": Window("24m", 180, 8, "critical"),
+    "1h": Window("1h", 360, 10, "warning"),
+}
+VARIED_SETTINGS = [
+    Settings(),
+    Settings(measures={"quality": {"settle": "3m"}}),
+    Settings(overrides=[{"stratum": "x", "gates": {"routing": {"min_mean": 0.85}}}]),
+    Settings(gates={"quality": {"unit": "ticket", "max_sigma": 0.8}, "latency": {"max_p95": 4000}}),
+]
 
 
 def stream(policy, times, **columns):
@@ -22,14 +35,14 @@ def stream(policy, times, **columns):
     return validated.batch
 
 
-def troubled(policy, seed, seconds, spell):
-    """Two configs whose traffic, quality, routing and failures change every `spell` seconds or so.
+def troubled(policy, seed, seconds, spell, configs):
+    """Configs whose traffic, quality, routing and failures change every `spell` seconds or so.
 
     Some tickets have several runs, some name no stratum, and the grader takes breaks.
     """
     draw = np.random.default_rng(seed)
     parts = []
-    for config in "ab":
+    for config in configs:
         start = 0
         while start < seconds:
             length = spell * draw.choice([0.3, 1, 1, 3])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.analysis.lookahead.ticks import Ticks
+from monitor.analysis.lookahead.ticks import Ticks, merged
 from monitor.arrays import Floats, Ints, starts_group
 from monitor.events.batch import MICROS
 from monitor.policy import Measure, Window
@@ -130,5 +130,5 @@ def _accumulate(
     totals = np.pad(np.array(moments) * (count > 0), ((0, 0), (0, 1)))
     tick, period = tick[heads], period[heads]
     ends = (period[opens][:, None] + [1, window.periods]).ravel() * window.period * MICROS + settle
-    changes = np.union1d(tick, ticks.on_or_after(ends))
+    changes = merged(tick, ticks.on_or_after(ends))
     return WindowHistory(window, settle, tick, period, totals, changes[changes <= ticks.last])

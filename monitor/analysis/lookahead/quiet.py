@@ -17,10 +17,12 @@ def quiet_moments(changes: Changes, policy: Policy, end: int) -> Ints:
     """Epoch microseconds in no order, for a replay that makes these changes and then ends."""
     roster, (edit,) = changes.roster, changes.edits
     found: list[float] = []
-    for feed in arrivals(changes.edits, roster, policy.measures).values():
-        for times in _by_slot(feed.slot, feed.received_at):
-            found += _silences(times, end / MICROS)
-            found += _expiries(times, policy.retention)
+    feeds = arrivals(changes.edits, roster, policy.measures).values()
+    # A config's measures often come in the same events.
+    patterns = {t.tobytes(): t for feed in feeds for t in _by_slot(feed.slot, feed.received_at)}
+    for times in patterns.values():
+        found += _silences(times, end / MICROS)
+        found += _expiries(times, policy.retention)
     for times in _by_slot(roster.slot[np.abs(edit.series)], edit.received_at / MICROS):
         found += _expiries(times, policy.retention + MAX_AHEAD)
     moments = np.rint(np.array(found) * MICROS)

@@ -7,10 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from monitor.alerts.book import Subject, subject_of
+from monitor.alerts.calm import CALM_PERIODS
 from monitor.alerts.limits import SlotLimits
 from monitor.analysis.lookahead.history import WindowHistory, window_histories
 from monitor.analysis.lookahead.quiet import quiet_moments
-from monitor.analysis.lookahead.ticks import NEVER, Ticks
+from monitor.analysis.lookahead.ticks import NEVER, Ticks, merged
 from monitor.analysis.lookahead.track import Track, Units
 from monitor.arrays import Ints
 from monitor.events.batch import MICROS, Batch
@@ -34,7 +35,7 @@ class Schedule:
         rows = intake.apply(batch).rows
         changes = intake.drain()
         quiet = ticks.on_or_after(quiet_moments(changes, policy, ticks.last))
-        self._quiet = np.unique(np.append(quiet, ticks.last))
+        self._quiet = merged(quiet, np.array([ticks.last]))
         self._tracks = dict(_tracks(rows, changes.roster, policy, ticks))
         self._foreseen: dict[Subject, tuple[object, Iterator[int]]] = {}
         """For each track, the alerts that its wakes were foreseen under, and those wakes."""
@@ -53,17 +54,25 @@ class Schedule:
                 )
             while self._next[subject] <= now:
                 self._next[subject] = next(self._foreseen[subject][1], NEVER)
-        timers = self._ticks.on_or_after(np.fromiter(self._timers(firing), np.int64))
         quiet = int(self._quiet[self._quiet.searchsorted(now, "right")])
-        return min(quiet, int(timers[timers > now].min(initial=NEVER)), *self._next.values())
+        timers = [self._timer(alert, name) for alert in firing for name in _TIMERS]
+        due = min(quiet, *self._next.values(), *(time for time in timers if time > now), NEVER)
+        # Only new tickets resolve an alert, so those of the skipped ticks must not be new then.
+        if self._ticks.before(due) > now:
+            due = self._ticks.before(due)
+        # A page on a spread that is not seen to be in breach for some periods takes that for a lapse.
+        pages = (a for a in firing if a.severity == "critical" and a.gate != "mean")
+        checks = [self._timer(alert, "breached_at", CALM_PERIODS) for alert in pages]
+        return min([due, *(time for time in checks if time > now)])
 
-    def _timers(self, firing: Sequence[Alert]) -> Iterator[int]:
-        for alert in firing:
-            for name in _TIMERS:
-                if alert.window and name in alert.state:
-                    wait = self._policy.windows[alert.window].length
-                    settle = self._policy.measures[alert.measure].settle
-                    yield round((float(alert.state[name]) + wait + settle) * MICROS)
+    def _timer(self, alert: Alert, start: str, periods: int | None = None) -> int:
+        """The tick at which so many periods, or a window's, have passed since a remembered time."""
+        if not (alert.window and start in alert.state):
+            return NEVER
+        window = self._policy.windows[alert.window]
+        wait = (periods or window.periods) * window.period
+        time = float(alert.state[start]) + wait + self._policy.measures[alert.measure].settle
+        return int(self._ticks.on_or_after(np.array([round(time * MICROS)]))[0])
 
 
 def _tracks(
@@ -93,7 +102,7 @@ def _tracks(
         assert series is not None
         measure, whole = policy.measures[name], wholes.get((all_slot, name))
         if whole is None:
-            stirred = np.unique(np.concatenate([stirs[slot], *(h.changes for h in found)]))
+            stirred = merged(stirs[slot], *(history.changes for history in found))
             track = Track(measure, found, limits[name], slot, Units.of(found), stirred, ticks)
             wholes[slot, name] = track
         else:
@@ -110,6 +119,6 @@ def _stirs(rows: Rows, roster: Roster, policy: Policy, ticks: Ticks) -> dict[int
     wholes = roster.all_slot[roster.slot[np.abs(rows.series)]]
     stirs = {}
     for config in roster.configs.values():
-        times = np.unique(rows.time[wholes == config.slot])
-        stirs[config.slot] = np.unique([ticks.counted_at(times, settle) for settle in settles])
+        times = np.sort(rows.time[wholes == config.slot])
+        stirs[config.slot] = merged(*(ticks.counted_at(times, settle) for settle in settles))
     return stirs

@@ -10,6 +10,12 @@ from monitor.policy import Policy
 NEVER = 2**62
 
 
+def merged(*times: Ints) -> Ints:
+    """In order, each once. `np.unique` hashes, which is far slower on runs already in order."""
+    ordered = np.sort(np.concatenate(times), kind="stable")
+    return ordered[starts_group(ordered)]
+
+
 class Ticks:
     """It ticks as each step starts, when windows roll, and at each step's last arrival.
 

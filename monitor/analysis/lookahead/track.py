@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from monitor.alerts.limits import SlotLimits
 from monitor.alerts.steps import Standing, day_variance, step_drift, step_gate, weigh_drift
 from monitor.alerts.watch import _episodes, _outranks_drift
 from monitor.analysis.lookahead.history import WindowHistory
-from monitor.analysis.lookahead.ticks import Ticks
+from monitor.analysis.lookahead.ticks import Ticks, merged
 from monitor.arrays import Bools, Floats, Ints, starts_group
 from monitor.durations import DAY
 from monitor.gates.reading import Reading, read
@@ -80,7 +79,7 @@ class Track:
         self._limits, self._binding = limits.values[slot], limits.binding[slot]
         self._auto, self._plain = limits.auto[slot], limits.plain[slot]
         self._important = limits.important[slot]
-        self.changes: Ints = reduce(np.union1d, [h.changes for h in histories], units.flips)
+        self._changes = merged(units.flips, *(history.changes for history in histories))
         self.stirs = stirs
 
     def repeats(self, whole: "Track") -> bool:
@@ -98,20 +97,20 @@ class Track:
 
     def wakes(self, now: int, alerts: Collection[Alert]) -> Iterator[int]:
         """Later ticks to evaluate, in order. They hold while these alerts stay as they are."""
-        start, size, previous = int(self.changes.searchsorted(now, "right")), _FIRST_BLOCK, now
+        start, size, previous = int(self._changes.searchsorted(now, "right")), _FIRST_BLOCK, now
         while True:
-            times = np.concatenate([[previous], self.changes[start : start + size]])
+            times = np.concatenate([[previous], self._changes[start : start + size]])
             unsettled, turned = self._probe(times, alerts)
             start += size
-            end = self.changes[start] if start < len(self.changes) else self._ticks.last + 1
+            end = self._changes[start] if start < len(self._changes) else self._ticks.last + 1
             # A change may wait for the next roll, or for an event of another stratum or measure.
             found = [times[unsettled | turned], self._ticks.next_roll(times[unsettled])]
             if unsettled.any():
                 others = self.stirs[slice(*self.stirs.searchsorted([times[0], end]))]
                 found.append(others[unsettled[times.searchsorted(others, "right") - 1]])
-            wakes = np.unique(np.concatenate(found))
+            wakes = merged(*found)
             yield from wakes[(wakes > now) & (wakes < end)].tolist()
-            if start >= len(self.changes):
+            if start >= len(self._changes):
                 return
             previous, size = times[-1], min(4 * size, _LARGEST_BLOCK)
 
@@ -159,9 +158,12 @@ class Track:
     def _gate_moves(self, gate: Gate, reading: _Timeline, slower: Reading, alert: Alert) -> Bools:
         always = np.ones(len(reading.origin), dtype=bool)
         before = _repeated(alert, len(always))
+        # A breach lasts from its row until the next.
+        breach = reading.states[:, gate] == BREACH
+        lasted = np.concatenate([breach[:1], breach[:-1]])
         before = before._replace(
             met_since=before.met_since - reading.origin,
-            breached_at=before.breached_at - reading.origin,
+            breached_at=np.where(lasted, 0, before.breached_at - reading.origin),
         )
         may_page = always & self._important & (reading.window.severity == "critical")
         standing = Standing(always, may_page, always)
