@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DEVELOPING := .venv/installed-dev
 
-.PHONY: run demo test lint bench calibrate chaos fuzz dashboards screenshot reference
+.PHONY: run demo test lint bench calibrate chaos fuzz screenshot dashboards reference image-check
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -21,7 +21,7 @@ demo: $(INSTALLED)
 	$(BIN)/monitor demo
 
 test: $(DEVELOPING)
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(DEVELOPING)
 	$(BIN)/ruff check .
@@ -32,5 +32,17 @@ lint: $(DEVELOPING)
 bench: $(DEVELOPING)
 	$(BIN)/python -m tests.bench
 
-calibrate chaos fuzz screenshot: $(DEVELOPING)
+calibrate chaos screenshot: $(DEVELOPING)
 	$(BIN)/python -m tests.bench.$@
+
+fuzz: $(DEVELOPING)
+	FUZZ_SECONDS=600 $(BIN)/pytest --numprocesses 2 -rP tests/test_fuzz.py
+
+dashboards: $(DEVELOPING)
+	$(BIN)/python -m grafana.source
+
+reference: $(DEVELOPING)
+	$(BIN)/python -m tests.docs.reference
+
+image-check: $(DEVELOPING)
+	$(BIN)/python -m tests.deploy.image

@@ -8,7 +8,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import count
 from operator import itemgetter
 from typing import Annotated, Any, TypeVar
@@ -32,7 +32,8 @@ _ZONED_TIMES = list[Annotated[datetime, msgspec.Meta(tz=True)]]
 _MICROSECOND_WIDTH = len("2027-01-04T09:30:00.123456")
 _UNIT_LIMITS = values.EPOCH_SECONDS_END * np.array([1, 1e3, 1e6])
 _MICROS_PER_UNIT = np.array([MICROS, 1e3, 1, 1e-3])
-_FIRST_TIME, _LAST_TIME = -6e10 * MICROS, values.EPOCH_SECONDS_END * MICROS
+# Between these, a float holds a time to the microsecond.
+_FIRST_TIME, _LAST_TIME = (datetime(y, 1, 1, tzinfo=UTC).timestamp() * MICROS for y in (1900, 2200))
 
 
 def as_list(column: RawColumn) -> Sequence[Any]:
@@ -167,7 +168,7 @@ def times(column: RawColumn, report: Report) -> Ints:
     epochs = _epochs(column, report)
     unit = np.searchsorted(_UNIT_LIMITS, epochs, side="right")
     micros = np.rint(epochs * _MICROS_PER_UNIT[unit])
-    known = (micros > _FIRST_TIME) & (micros < _LAST_TIME)
+    known = (micros >= _FIRST_TIME) & (micros < _LAST_TIME)
     for row in np.flatnonzero(~known & ~np.isnan(micros)).tolist():
         report(row, Invalid("invalid_value", values.NOT_A_TIME))
     return np.where(known, micros, UNDATED).astype(np.int64)

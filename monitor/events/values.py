@@ -17,7 +17,7 @@ LARGEST = 1e100
 """Squares of larger numbers would overflow a variance."""
 EPOCH_SECONDS_END = 1e11
 """The year 5138. Larger epoch numbers are milliseconds, and so on by thousands."""
-NOT_A_TIME = "is not a time between the years 70 and 5138"
+NOT_A_TIME = "is not a time between the years 1900 and 2200"
 
 _KINDS = {bool: "a boolean", str: "text", list: "a list", dict: "an object", float: "a fraction"}
 _EPOCH_TEXT = re.compile(r"[0-9]{9,19}(\.[0-9]+)?")

@@ -1,13 +1,9 @@
-"""Writes the reference tables of docs/metrics.md: `python -m tests.metrics.manual`."""
-
-from pathlib import Path
+"""The reference tables of docs/metrics.md."""
 
 from monitor.events.fields import REASONS
 from monitor.metrics import catalog
 from monitor.metrics.health import OUTCOMES, REFUSALS
 
-PAGE = Path(__file__).parents[2] / "docs/metrics.md"
-MARK = "<!-- From here on, written by `python -m tests.metrics.manual`. -->\n"
 VALUES = {catalog.EVENTS: OUTCOMES, catalog.REJECTIONS: REASONS, catalog.REFUSALS: REFUSALS}
 
 
@@ -27,10 +23,5 @@ def section(title, group):
     return "".join(f"{line}\n" for line in lines)
 
 
-def current():
-    written, _ = PAGE.read_text().split(MARK)
-    return written + MARK + "".join(section(*item) for item in catalog.GROUPS.items())
-
-
-if __name__ == "__main__":
-    PAGE.write_text(current())
+def tables():
+    return "".join(section(*item) for item in catalog.GROUPS.items())

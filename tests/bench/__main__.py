@@ -1,0 +1,11 @@
+"""`make bench`: every benchmark in turn, each in a process of its own. Run it on an idle machine."""
+
+import subprocess
+import sys
+
+BENCHMARKS = ["ingest", "scale", "replay", "client", "analysis speed", "page", "page_latency"]
+
+for benchmark in BENCHMARKS:
+    name, *arguments = benchmark.split()
+    print(f"\n## {name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"tests.bench.{name}", *arguments], check=True)
