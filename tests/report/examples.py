@@ -33,6 +33,7 @@ def assert_draws_the_examples(tab):
     swinging, steady, mean = tab.traces("scores").values()
     assert swinging["y"] == approx(CONFIG_B)
     assert steady["y"] == approx(CONFIG_A)
+    assert set(swinging["marker"]["symbol"]) == {"circle"}
     assert mean["y"] == approx([3.86, 3.86])
     assert swinging["x"][-1] == time.strftime("%Y-%m-%d 00:00", time.gmtime())
 

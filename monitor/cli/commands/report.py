@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -32,6 +32,9 @@ def report(
     files: FileOption = None,
     period: PeriodOption = None,
     unit: UnitOption = None,
+    gates: Annotated[
+        Literal["all", "mean"], typer.Option(help="mean judges the means alone, as in check.")
+    ] = "all",
     allow_unused: Annotated[
         bool, typer.Option("--allow-unused", help="Allow a go though some rows could not be used.")
     ] = False,
@@ -48,7 +51,16 @@ def report(
         raise UserError(f"--output would overwrite {shown}, which is being read")
     named = configs or []
     with progress("Writing the report"):
-        dataset = load_dataset(files, read_options, url, settings, named, period=period, unit=unit)
+        dataset = load_dataset(
+            files,
+            read_options,
+            url,
+            settings,
+            named,
+            period=period,
+            unit=unit,
+            means_alone=gates == "mean",
+        )
         alerts = None
         if not files:
             with connect(url, settings) as remote:

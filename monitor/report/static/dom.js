@@ -43,12 +43,19 @@ export function table(columns, rows, attributesOf = () => null) {
     "table",
     null,
     el("thead", null, el("tr", null, head)),
-    el("tbody", null, rows.map((row) => el("tr", attributesOf(row), cells(row)))),
+    el(
+      "tbody",
+      null,
+      rows.map((row) => el("tr", attributesOf(row), cells(row))),
+    ),
   );
 }
 
 /** `options` are [value, label]. */
 export function offer(select, options, chosen) {
-  show(select, options.map(([value, label]) => el("option", { value }, label)));
+  show(
+    select,
+    options.map(([value, label]) => el("option", { value }, label)),
+  );
   if (select.value !== chosen) select.value = chosen;
 }

@@ -43,7 +43,9 @@ let evaluation = { at: null, firstSeen: 0 };
 function shown({ evaluated_at: at }) {
   if (at !== evaluation.at) evaluation = { at, firstSeen: performance.now() };
   show(byId("updated"), `Updated ${new Date(at).toISOString().slice(11, 19)} UTC`);
-  warn(performance.now() - evaluation.firstSeen > FROZEN_MS && "The monitor has stopped evaluating.");
+  warn(
+    performance.now() - evaluation.firstSeen > FROZEN_MS && "The monitor has stopped evaluating.",
+  );
 }
 
 const refresh = startPage({
@@ -56,7 +58,8 @@ const refresh = startPage({
   failed: (error) => warn(`Cannot read from the monitor (${error.message}).`),
 });
 
-byId("curl").textContent = `curl ${new URL("v1/events", base)} -H 'Content-Type: application/json' \\
+byId("curl").textContent =
+  `curl ${new URL("v1/events", base)} -H 'Content-Type: application/json' \\
   -d '{"ticket_id": "T-1", "config": "prompt-a", "quality": 4}'`;
 
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -60,16 +60,18 @@ export async function loadFleet(source, wanted) {
 }
 
 /** The periods of the chosen series and of the one beside it; null where there are none. */
-export async function loadPeriods(source, { config, beside, stratum, measure, window }) {
+export async function loadPeriods(source, { view, row }) {
+  const { config, beside, stratum, measure, window } = view;
   const [detail, besideDetail] = await Promise.all(
     [config, beside].map((name) =>
       name ? source.periods({ config: name, stratum, measure, window }) : null,
     ),
   );
-  return { detail, periods: periodsOf(detail), besidePeriods: periodsOf(besideDetail) };
+  const [periods, besidePeriods] = [detail, besideDetail].map((d) => periodsOf(d, row?.unit));
+  return { detail, periods, besidePeriods };
 }
 
-function periodsOf(detail) {
+function periodsOf(detail, unit) {
   const start = Date.parse(detail?.first_period);
   const timeOf = (index) =>
     moment(start + 1000 * index * detail.period_seconds, detail.period_seconds % 60 !== 0);
@@ -77,6 +79,7 @@ function periodsOf(detail) {
     name: detail.names?.[index] ?? timeOf(index),
     mean,
     tickets: detail.period_tickets[index],
-    counted: detail.period_counted[index],
+    // Where single scores are judged, no period is too thin.
+    counted: unit === "ticket" ? mean != null : detail.period_counted[index],
   }));
 }

@@ -31,7 +31,7 @@ export function startPage(source) {
       showFleet(fleet, wanted, source.runbooks);
       source.shown(fleet.stats);
       if (!fleet.view) return;
-      const [periods] = await Promise.all([loadPeriods(source, fleet.view), source.chartLibrary()]);
+      const [periods] = await Promise.all([loadPeriods(source, fleet), source.chartLibrary()]);
       await showPeriods({ ...fleet, ...periods }, () => turn === latest);
     } catch (error) {
       if (turn === latest) source.failed(error);
@@ -63,7 +63,10 @@ function showFleet(model, wanted, runbooks) {
   const gone = ["config", "measure", "window", "stratum"].find(
     (name) => wanted[name] && wanted[name] !== view[name],
   );
-  show(byId("gone"), gone && `There is no data for ${gone} “${wanted[gone]}”. This is “${view[gone]}”.`);
+  show(
+    byId("gone"),
+    gone && `There is no data for ${gone} “${wanted[gone]}”. This is “${view[gone]}”.`,
+  );
   show(byId("elsewhere"), panels.elsewhere(model));
 
   const named = (values, name = String) => values.map((value) => [value, name(value)]);

@@ -4,8 +4,21 @@ import { el, table } from "./dom.js";
 import { WORST_FIRST } from "./model.js";
 import { link } from "./view.js";
 import {
-  ALL, badge, capital, count, duration, edgeOf, gated, moment, number, percent, plural, quiet,
-  stratumName, toneOf, without,
+  ALL,
+  badge,
+  capital,
+  count,
+  duration,
+  edgeOf,
+  gated,
+  moment,
+  number,
+  percent,
+  plural,
+  quiet,
+  stratumName,
+  toneOf,
+  without,
 } from "./words.js";
 
 const MOST_ALERTS = 100;
@@ -34,7 +47,9 @@ export function headline({ verdicts }) {
 }
 
 export function verdictTable({ verdicts, peers, view, options, row, stats }, search) {
-  const found = verdicts.filter(({ config }) => config.toLowerCase().includes(search.toLowerCase()));
+  const found = verdicts.filter(({ config }) =>
+    config.toLowerCase().includes(search.toLowerCase()),
+  );
   if (!found.length) return nothing("No config has that in its name.");
   const rows = new Map(peers.map((peer) => [peer.config, peer]));
   const { measure, window } = view;
@@ -108,10 +123,15 @@ export function tiles({ row }) {
     `${percent(row.scored_share)} scored`,
     row.failure_ratio != null && `${percent(row.failure_ratio)} failed`,
   ];
-  const withFailures = row.failure_ratio > 0 && row.mean_with_failures != null;
+  const withFailures = ![null, row.mean].includes(row.mean_with_failures) && row.failure_ratio > 0;
   return [
     gateTile("mean", "Mean", row.mean, meanSide),
-    gateTile("sigma", row.unit === "ticket" ? "Sigma of scores" : "Sigma, less noise", row.sigma, "at most"),
+    gateTile(
+      "sigma",
+      row.unit === "ticket" ? "Sigma of scores" : "Sigma, less noise",
+      row.sigma,
+      "at most",
+    ),
     gateTile(edge, lower ? "Ceiling, mean + 3σ" : "Floor, mean − 3σ", row[edge], side),
     row.gates.p95 && gateTile("p95", "95th percentile", row.quantiles.p95, "at most"),
     tile("Tickets", count(row.tickets), [
@@ -144,7 +164,9 @@ export function strataTable({ strata, view, row }) {
     ],
     strata.toSorted(
       (a, b) =>
-        (b.stratum === ALL) - (a.stratum === ALL) || breaches(b) - breaches(a) || b.tickets - a.tickets,
+        (b.stratum === ALL) - (a.stratum === ALL) ||
+        breaches(b) - breaches(a) ||
+        b.tickets - a.tickets,
     ),
     ({ stratum }) => markIf(stratum === view.stratum),
   );
@@ -171,9 +193,9 @@ export function firingTable({ firing, verdict, options }, runbooks) {
 
 export function historyTable({ ended, options }, runbooks) {
   if (!ended.length) return nothing("No alert has ended yet.");
-  const end = (alert) => [
-    el("div", null, moment(alert.ended_at)),
-    quiet(`${alert.ending}, after ${duration(Date.parse(alert.ended_at) - Date.parse(alert.started_at))}`),
+  const end = ({ started_at: startedAt, ended_at: endedAt }) => [
+    el("div", null, moment(endedAt)),
+    quiet(`after ${duration(Date.parse(endedAt) - Date.parse(startedAt))}`),
   ];
   return alertTable(ended, options, runbooks, ["Ended, UTC", "when", end]);
 }
@@ -182,13 +204,20 @@ function alertTable(alerts, options, runbooks, timeColumn) {
   const subject = (alert) => {
     const { config, measure, window, stratum } = alert;
     const series = [stratum && stratumName(stratum), measure, window].filter(Boolean).join(" · ");
-    return [el("div", null, config ? link(viewOf(alert, options), config) : "the monitor"), quiet(series)];
+    return [
+      el("div", null, config ? link(viewOf(alert, options), config) : "the monitor"),
+      quiet(series),
+    ];
   };
-  const text = ({ alertname, config, summary, description }) => {
-    const runbook = runbooks && el("a", { href: `${runbooks}#${alertname.toLowerCase()}` }, "Runbook");
+  const text = ({ alertname, config, summary, description, ending }) => {
+    const runbook =
+      runbooks && el("a", { href: `${runbooks}#${alertname.toLowerCase()}` }, "Runbook");
     const more = [el("p", { class: "lines" }, description), runbook];
     const line = [el("strong", null, alertname), " ", without(config, summary)];
-    return el("details", null, el("summary", null, line), more);
+    return [
+      el("details", null, el("summary", null, line), more),
+      ending && quiet(`Ended: ${ending}`),
+    ];
   };
   const left = alerts.length - MOST_ALERTS;
   return [

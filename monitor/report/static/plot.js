@@ -3,6 +3,15 @@
 const COLOURS = ["ink", "quiet", "rule", "card", "main", "other", "good", "bad", "unsure"];
 const SETTINGS = { displayModeBar: false, responsive: true };
 
+/** Names never go into a template, where the library would read `%{...}` in them. */
+export const HOVER = "%{hovertext}<extra></extra>";
+
+export const fade = (colour, opacity) =>
+  colour +
+  Math.round(255 * opacity)
+    .toString(16)
+    .padStart(2, "0");
+
 export function palette() {
   const style = getComputedStyle(document.body);
   return Object.fromEntries(COLOURS.map((name) => [name, style.getPropertyValue(`--${name}`)]));
@@ -41,7 +50,10 @@ function themed(layout, colours) {
   };
   const axes = Object.entries(layout)
     .filter(([key]) => /^[xy]axis/.test(key))
-    .map(([key, { title, ...own }]) => [key, { ...axis, ...own, title: { text: title, standoff: 8, font: { size: 12 } } }]);
+    .map(([key, { title, ...own }]) => [
+      key,
+      { ...axis, ...own, title: { text: title, standoff: 8, font: { size: 12 } } },
+    ]);
   return {
     // Roomy enough for most labels: a margin that has to grow makes the library draw twice.
     margin: { l: 62, r: 18, t: layout.showlegend === false ? 8 : 34, b: 50 },
@@ -49,7 +61,15 @@ function themed(layout, colours) {
     plot_bgcolor: "transparent",
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colours.quiet },
     hoverlabel: { bgcolor: colours.card, bordercolor: colours.quiet, font: { color: colours.ink } },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", itemclick: false, itemdoubleclick: false },
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1,
+      yanchor: "bottom",
+      traceorder: "normal",
+      itemclick: false,
+      itemdoubleclick: false,
+    },
     dragmode: false,
     ...layout,
     ...Object.fromEntries(axes),

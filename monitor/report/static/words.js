@@ -26,8 +26,12 @@ export const count = (value) => WHOLE.format(value);
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
 export const moment = (time, withSeconds = false) =>
-  new Date(time).toISOString().slice(0, withSeconds ? 19 : 16).replace("T", " ");
-export const stratumName = (stratum) => (Object.hasOwn(STRATA, stratum) ? STRATA[stratum] : stratum);
+  new Date(time)
+    .toISOString()
+    .slice(0, withSeconds ? 19 : 16)
+    .replace("T", " ");
+export const stratumName = (stratum) =>
+  Object.hasOwn(STRATA, stratum) ? STRATA[stratum] : stratum;
 export const periodName = (seconds) => PERIODS[seconds] ?? "period";
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const toneOf = (state) => TONES[state];
