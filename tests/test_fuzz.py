@@ -5,6 +5,7 @@ import os
 import time
 from contextlib import suppress
 from datetime import UTC, timedelta, timezone
+from functools import partial
 
 import pytest
 import schemathesis
@@ -15,7 +16,7 @@ from schemathesis.checks import not_a_server_error
 
 from monitor.errors import UserError
 from monitor.events.batch import MICROS
-from monitor.events.objects import validate_objects
+from monitor.events.objects import Layout, validate_objects
 from monitor.events.records import decode, encode
 from monitor.events.validate import known_fields
 from monitor.metrics.exposition import Exposition
@@ -67,11 +68,17 @@ def bodies(draw):
 def test_any_body_is_refused_or_counted_and_the_scrape_parses():
     def check(body):
         try:
-            sent = read_events(body, gzipped=False, limits=DEFAULTS.limits)
+            read = partial(
+                read_events, body, gzipped=False, limits=DEFAULTS.limits, layout=Layout(POLICY)
+            )
+            sent = read()
         except Refused as refused:
             assert str(refused).encode()
             return
-        validated, _ = validate_objects(sent, POLICY, NOON)
+        validated, ignored = validate_objects(sent, POLICY, NOON)
+        # The second time, the body's layout is known, and it is decoded the quick way.
+        again, ignored_again = validate_objects(read(), POLICY, NOON)
+        assert (again.rejected, ignored_again) == (validated.rejected, ignored)
         assert len(validated.batch) + len(validated.rejected) == len(sent)
         assert all(cause.message.encode() for cause in validated.rejected)
         # Each event is judged as it would be alone.
@@ -123,7 +130,7 @@ def test_any_settings_are_one_line_of_error_or_a_policy_that_works(monkeypatch):
         *(f"limits.{key}" for key in type(DEFAULTS.limits).model_fields),
     ]
     paths = st.one_of(
-        *(st.tuples(st.just(table), names, st.sampled_from(list(own))) for table, own in tables.items()),
+        *(st.tuples(st.just(t), names, st.sampled_from(list(own))) for t, own in tables.items()),
         st.tuples(st.sampled_from(list(tables)), names),
         st.sampled_from(keys).map(lambda key: tuple(key.split("."))),
     )  # fmt: skip

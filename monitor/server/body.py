@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from monitor.events.objects import Unreadable
+from monitor.events.objects import Layout, Unreadable
 from monitor.server.refusal import Refused
 from monitor.settings.serving import LimitSettings
 
@@ -25,13 +25,16 @@ _WORTH_NUMPY = 5_000
 _CURLY_BIT = ord("{") - ord("[")
 
 
-def read_events(body: bytes, *, gzipped: bool, limits: LimitSettings) -> list[Any]:
+def read_events(body: bytes, *, gzipped: bool, limits: LimitSettings, layout: Layout) -> list[Any]:
     """One value for each event, valid or not. Raises Refused."""
     if gzipped:
         body = _unpack(body, limits.body_unpacked)
     if len(body) > _SLICE:
         _check_shape(body, limits)
-    events = _decode(body, limits)
+    events = layout.decode(body)
+    if events is None:
+        events = _decode(body, limits)
+        layout.learn(events)
     if len(events) > limits.events_per_request:
         raise _too_many(limits)
     if len(body) <= _SLICE and _openings(body) > max(limits.nesting, len(events) + 1):

@@ -12,7 +12,7 @@ import numpy as np
 
 from monitor.clock import Clock
 from monitor.events.fields import Receipt, Rejection
-from monitor.events.objects import validate_objects
+from monitor.events.objects import Layout, sent_among, validate_objects
 from monitor.events.records import Record
 from monitor.events.validate import Validated
 from monitor.policy import Policy
@@ -49,6 +49,7 @@ class Ingest:
         """`commit` may raise Refused, which then answers every request of its group."""
         self._policy = policy
         self._limits = limits
+        self._layout = Layout(policy)
         self._clock = clock
         self._commit = commit
         self._waiting: deque[_Request] = deque()
@@ -80,7 +81,9 @@ class Ingest:
         while self._waiting and total < _GROUP_EVENTS:
             request = self._waiting.popleft()
             try:
-                events = read_events(request.body, gzipped=request.gzipped, limits=self._limits)
+                events = read_events(
+                    request.body, gzipped=request.gzipped, limits=self._limits, layout=self._layout
+                )
             except Refused as refused:
                 _refuse([request], refused)
                 break  # It may have been costly, so let the loop's other work have a turn.
@@ -92,7 +95,8 @@ class Ingest:
         validated, ignored = validate_objects(events, self._policy, self._clock.now())
         if ignored:
             for request, part in zip(group, parts, strict=True):
-                request.ignored = _named(ignored, part if len(group) > 1 else None)
+                own = sorted(sent_among(ignored, part))[:_FIELDS_NAMED]
+                request.ignored = tuple(printable(name[:100]) for name in own)
         return group, validated
 
     async def _finish(self, group: list[_Request], validated: Validated) -> None:
@@ -129,13 +133,6 @@ class Ingest:
 
 def _at(index: int, cause: Rejection) -> Rejection:
     return Rejection(index, cause.reason, cause.message)
-
-
-def _named(ignored: set[str], events: list[Any] | None) -> tuple[str, ...]:
-    """Those of a group's ignored fields that these events sent: no one learns another's."""
-    if events is not None:
-        ignored = ignored & set().union(*(event for event in events if type(event) is dict))
-    return tuple(printable(name[:100]) for name in sorted(ignored)[:_FIELDS_NAMED])
 
 
 def _refuse(group: list[_Request], refused: Refused) -> None:

@@ -1,4 +1,4 @@
-"""`make bench`: every benchmark in turn, each in a process of its own. Run it on an idle machine."""
+"""`make bench`: every benchmark in turn, each in its own process. Run it on an idle machine."""
 
 import subprocess
 import sys

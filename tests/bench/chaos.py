@@ -190,7 +190,7 @@ def seventy_days(directory):
                 )
                 memory = targets.memory(daemon, "RssAnon")
                 lines.append(
-                    f"day {day}: {memory / MB:.0f} MB, {disk / MB:.0f} MB on disk, {series:.0f} strata"
+                    f"day {day}: {memory // MB} MB, {disk // MB} MB on disk, {series:.0f} strata"
                 )
     return "; ".join(lines)
 

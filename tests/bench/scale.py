@@ -57,7 +57,7 @@ def identities():
         rates = [targets.run(daemon, renamed(number)).rate for number in range(45)]
         empty, full = median(rates[:5]), median(rates[40:])
         print(
-            f"Ingest: {empty:,.0f} a second when empty, {full:,.0f} ({full / empty:.0%}) at 20 million"
+            f"Ingest: {empty:,.0f}/s when empty, {full:,.0f}/s ({full / empty:.0%}) at 20 million"
         )
         own, peak = targets.memory(daemon, "RssAnon"), targets.memory(daemon, "VmHWM")
         print(
@@ -145,9 +145,7 @@ def series():
                 daemon.stats(config="none")
                 scrapes.append(fetch("/metrics"))
             print(f"{count:,} series: a scrape, a tenth changed: {spread(scrapes[1:])}")
-            print(
-                f"{count:,} series: /v1/stats whole: {spread([fetch('/v1/stats') for _ in range(5)])}"
-            )
+            print(f"{count:,} series: /v1/stats: {spread([fetch('/v1/stats') for _ in range(5)])}")
             status = [timed(lambda: run_monitor("status", "--url", daemon.url)) for _ in range(5)]
             print(f"{count:,} series: monitor status: {spread(status)}")
             print(
@@ -161,9 +159,7 @@ def series():
                         scrapes.append(timed(lambda: daemon.get("/metrics")))
                         time.sleep(15)
                 p50, p99 = np.percentile(sending.result(), [50, 99]) * 1e3
-                print(
-                    f"Ingest, all series changing, scraped every 15 s: p50 {p50:.0f} ms, p99 {p99:.0f} ms"
-                )
+                print(f"Ingest to all series, with scrapes: p50 {p50:.0f} ms, p99 {p99:.0f} ms")
                 print(f"Those scrapes, with gzip: {spread(scrapes)}")
     _evaluations()
     print(f"monitor --help: {spread([timed(lambda: run_monitor('--help')) for _ in range(9)])}")
