@@ -151,7 +151,8 @@ class Split:
         return fitted, float(weight @ fitted**2), left, int(rank)
 
     def _centre(self, values: Floats) -> Floats:
-        return values - (np.bincount(self.period, values) / self._in_period)[self.period]
+        means: Floats = np.bincount(self.period, values) / self._in_period
+        return values - means.take(self.period)
 
     def _table(self, values: Floats | None) -> Floats:
         """Totals, or counts, as [period, level]."""

@@ -106,9 +106,9 @@ class _Search:
         """The variance of a ticket's scores with one `fixed` and, if given, several graders."""
         groups, group = distinct(self._layout.observation * (int(fixed.max()) + 1) + fixed)
         repeats = pool(group, len(groups), values)
-        repeated = (
-            repeats.n > 1 if grader is None else pool(group, len(groups), grader * 1.0).m2 > 0
-        )
+        repeated = repeats.n > 1
+        if grader is not None:
+            repeated = pool(group, len(groups), grader.astype(float)).m2 > 0
         if repeated.sum() < _FEWEST_REPEATS:
             return None
         variance = float(np.mean(repeats.m2[repeated] / (repeats.n[repeated] - 1)))

@@ -30,6 +30,8 @@ class Description(Struct, frozen=True, kw_only=True):
     tickets: Spread
     periods: Spread | None
     """Of the period means behind `period_sigma`."""
+    thin_periods: int
+    """Periods with too few tickets to be among them."""
     sigma_interval: Interval | None
     """For the `sigma` that the gate judges."""
     past_limit: int | None
@@ -107,6 +109,7 @@ def _describe(dataset: Dataset, figures: Figures) -> Description:
         measure=figures.measure,
         tickets=scores,
         periods=periods,
+        thin_periods=int(np.count_nonzero(count[~counted])) if timed else 0,
         sigma_interval=interval,
         past_limit=past_limit,
         worst=worst,

@@ -1,6 +1,7 @@
 """Which of two configs to deploy."""
 
 import math
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -87,19 +88,19 @@ def compare(dataset: Dataset, a: str, b: str) -> Comparison:
         if first.measure in with_sigma:
             differences += [measure.sigma(), measure.edge()]
         mixes.append(_mix(first.measure, sides, means, tickets.strata))
-    ids = [np.unique(tickets.id[tickets.of(config)]) for config in (a, b)]
+    in_a, in_b = (np.bincount(tickets.id, tickets.of(config)) > 0 for config in (a, b))
     verdicts = {config: dataset.verdict(config) for config in (a, b)}
-    reversed_ = {mix.measure for mix in mixes if mix.reversal}
+    reversals = {mix.measure for mix in mixes if mix.reversal}
     return Comparison(
         a=a,
         b=b,
         period=dataset.period,
         unused_rows=dataset.source.unused_rows,
         verdicts=verdicts,
-        pairing=Pairing(len(ids[0]), len(ids[1]), len(np.intersect1d(*ids, assume_unique=True))),
+        pairing=Pairing(*(int(marked.sum()) for marked in (in_a, in_b, in_a & in_b))),
         differences=differences,
         mixes=mixes,
-        recommendation=recommend(verdicts, differences, gated, reversed_),
+        recommendation=recommend(verdicts, differences, gated, reversals),
     )
 
 
@@ -121,7 +122,6 @@ class _Measure:
         self._levels = CONFIDENCE, sure
         self._sign = side(dataset.policy.measures[first.measure])
         self._sigmas = first.sigma or 0.0, second.sigma or 0.0
-        self._sigma_reaches: list[Interval] = []
 
     def mean(self) -> Difference:
         margins = [self._means.margin(level) for level in self._levels]
@@ -129,17 +129,10 @@ class _Measure:
         return self._difference("mean", self._means.a, self._means.b, reaches, self._sign)
 
     def sigma(self) -> Difference:
-        """Joins the two sigmas' own intervals, after Zou and Donner (2008)."""
-        a, b = self._sigmas
-        judged = [self._dataset.judged(figures) for figures in self._pair]
-        for level in self._levels:
-            (low_a, high_a), (low_b, high_b) = (sigma_interval(*each, level) for each in judged)
-            reach = math.hypot(b - low_b, high_a - a), math.hypot(high_b - b, a - low_a)
-            self._sigma_reaches.append(reach)
-        return self._difference("sigma", a, b, self._sigma_reaches, -1)
+        return self._difference("sigma", *self._sigmas, self._sigma_reaches, -1)
 
     def edge(self) -> Difference:
-        """The floor or ceiling, from the means on the common mix. Call `sigma` first."""
+        """The floor or ceiling, from the means on the common mix."""
         a = self._means.a - FLOOR_SIGMAS * self._sign * self._sigmas[0]
         b = self._means.b - FLOOR_SIGMAS * self._sign * self._sigmas[1]
         reaches = []
@@ -148,6 +141,17 @@ class _Measure:
                 down, up = (math.hypot(margin, FLOOR_SIGMAS * end) for end in reach[:: -self._sign])
                 reaches.append((down, up))
         return self._difference("floor" if self._sign > 0 else "ceiling", a, b, reaches, self._sign)
+
+    @cached_property
+    def _sigma_reaches(self) -> list[Interval]:
+        """Joins the two sigmas' own intervals by the root of their summed squares."""
+        a, b = self._sigmas
+        judged = [self._dataset.judged(figures) for figures in self._pair]
+        reaches = []
+        for level in self._levels:
+            (low_a, high_a), (low_b, high_b) = (sigma_interval(*each, level) for each in judged)
+            reaches.append((math.hypot(b - low_b, high_a - a), math.hypot(high_b - b, a - low_a)))
+        return reaches
 
     def _difference(
         self,

@@ -40,10 +40,8 @@ class Contrast:
     a: float
     b: float
     """The two means on the common mix."""
-    shared: int
-    """Tickets that both configs have."""
     paired: bool
-    """Whether the means rest on those alone."""
+    """Whether they rest on shared tickets alone."""
     errors: tuple[_Error, ...]
 
     def margin(self, level: float) -> float | None:
@@ -89,7 +87,7 @@ def contrast(a: Scores, b: Scores) -> Contrast:
         rounding = 2 / min(float(weight.sum()) for weight in weights) ** 2
         errors = [_Error(error.variance + rounding, error.freedom) for error in errors]
     mean_a, mean_b = _on_common_mix(by_ticket.sum(axis=2, keepdims=True))[:, 0].tolist()
-    return Contrast(mean_a, mean_b, shared, paired, tuple(errors))
+    return Contrast(mean_a, mean_b, paired, tuple(errors))
 
 
 def _in_common_strata(a: Scores, b: Scores) -> list[Scores]:
@@ -121,8 +119,9 @@ def _on_common_mix(table: Floats) -> Floats:
     count, total = table
     common = (count > 1e-9).all(axis=0)
     mix = count.sum(axis=0) * common
+    mix /= np.maximum(mix.sum(axis=1, keepdims=True), 1e-300)
     means: Floats = (total / np.where(common, count, 1) * mix).sum(axis=2)
-    return means / np.maximum(mix.sum(axis=1), 1e-300)
+    return means
 
 
 def _jackknife(table: Floats) -> _Error:

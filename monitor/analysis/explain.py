@@ -104,7 +104,7 @@ def _attribute(dataset: Dataset, figures: Figures) -> Attribution:
     observation = tickets.of_row[rows]
     layout = Layout(
         observation=distinct(observation)[1],
-        ticket=distinct(np.cumsum(tickets.row_starts_ticket)[rows])[1],
+        ticket=distinct(np.cumsum(tickets.row_starts_ticket, dtype=np.int64)[rows])[1],
         period=distinct(tickets.period[observation])[1],
     )
     run, grader = (

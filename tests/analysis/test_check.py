@@ -31,6 +31,11 @@ def test_a_config_whose_rows_end_early_has_not_gone_silent(ask, sheet):
     assert result.json["verdicts"] == {"old": "go", "new": "go"}
 
 
+def test_periods_too_thin_for_sigma_are_counted_aloud(say, sheet):
+    result = say("check", sheet(tickets("a", [4.4] * 12, size=5)))
+    assert (result.code, "sigma leaves out 12 days" in result.text) == (3, True)
+
+
 def test_a_short_last_day_counts_like_any_other(ask, sheet):
     rows = tickets("a", [4.4] * 6 + [2.0])[:-80]
     assert ask("check", sheet(rows)).figures("a")["periods"] == 7

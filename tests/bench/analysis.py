@@ -13,7 +13,7 @@ from statistics import median
 from typing import NamedTuple
 
 REPEATS = 3
-SEEDS = 1_000
+SEEDS = 500
 MONITOR = [sys.executable, "-m", "monitor"]
 PANDAS = """
 import sys

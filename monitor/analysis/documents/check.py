@@ -82,6 +82,11 @@ def _notes(figures: Figures, description: Description, noun: str) -> Iterator[Li
             f"{name}: sigma {number(figures.sigma)} (95% interval"
             f" {stretch(description.sigma_interval)}) is the spread of {basis}."
         )
+    if description.thin_periods and not plain and "sigma" in figures.gates:
+        yield (
+            f"{name}: sigma leaves out {counted(description.thin_periods, noun)} with too few"
+            " tickets; a longer --period would hold more."
+        )
     facts = []
     if judged and description.past_limit is not None:
         word, gate = ("under", "floor") if "floor" in figures.limits else ("over", "ceiling")

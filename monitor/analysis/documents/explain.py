@@ -51,7 +51,9 @@ def _summary(explanation: Explanation) -> str:
     if not figures.ticket_sigma and not explanation.drivers:
         return f"{opening} There is no variance to explain."
     limit = f", limit {figures.limits['sigma']:g}" if "sigma" in figures.limits else ""
-    sigma = "" if figures.sigma is None else f" (sigma {number(figures.sigma)}{limit})"
+    # The gate's sigma leaves out thin periods, so from a few it would belie a swing among all.
+    sound = figures.sigma and (figures.unit == "ticket" or figures.periods >= MIN_PERIODS)
+    sigma = f" (sigma {number(figures.sigma)}{limit})" if sound else ""
     scores = f"Single scores vary (sigma {number(figures.ticket_sigma)})"
     if explanation.swings:
         subject = f"It swings from {noun} to {noun}{sigma}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from monitor.alerts.text import counted
 from monitor.analysis.documents.phrases import amount, period_sentence, short_table
 from monitor.analysis.health import Health, UnusedRow
-from monitor.document import Block, Bullets, Heading, Line, Table, Toned, moment, percent
+from monitor.document import Block, Bullets, Cell, Heading, Line, Table, Toned, moment, percent
 from monitor.policy import FAILURE, NONE, ROUTING
 
 _CAUSES_SHOWN = 10
@@ -30,7 +30,7 @@ def health_blocks(health: Health) -> list[Block]:
         )
     )
     if health.rates:
-        rows = [
+        rows: list[list[Cell]] = [
             [
                 rate.config,
                 _COUNTED.get(rate.measure, rate.measure),
@@ -112,7 +112,7 @@ def _strata(health: Health) -> list[Block]:
             totals[stratum] = totals.get(stratum, 0) + size
     if totals.keys() == {NONE}:
         return []
-    rows: list[list[str | int]] = [
+    rows: list[list[Cell]] = [
         [stratum, *(counts.strata.get(stratum, 0) for counts in health.configs.values())]
         for stratum in sorted(totals, key=lambda name: (-totals[name], name))
     ]
