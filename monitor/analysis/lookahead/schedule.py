@@ -60,7 +60,7 @@ class Schedule:
         # Only new tickets resolve an alert, so those of the skipped ticks must not be new then.
         if self._ticks.before(due) > now:
             due = self._ticks.before(due)
-        # A page on a spread that is not seen to be in breach for some periods takes that for a lapse.
+        # A page on a spread takes some periods with no breach seen for a lapse.
         pages = (a for a in firing if a.severity == "critical" and a.gate != "mean")
         checks = [self._timer(alert, "breached_at", CALM_PERIODS) for alert in pages]
         return min([due, *(time for time in checks if time > now)])
