@@ -60,7 +60,7 @@ class Dispatcher:
                 self._offer(lane, notice)
 
     async def run(
-        self, standing: Callable[[], Notice], may_deliver: Callable[[], bool]
+        self, standing: Callable[[], Notice], may_deliver: Callable[[str], bool]
     ) -> NoReturn:
         running: dict[Lane, asyncio.Task[None]] = {}
         async with Transport() as transport, asyncio.TaskGroup() as tasks:

@@ -46,6 +46,12 @@ class Lane:
         while self.queue and self.queue[0][1].created_at < before:
             self._drop(self.queue[0][1], "not delivered within retention")
 
+    def forget(self, before: float) -> None:
+        """Another replica has delivered the messages about configs from before then."""
+        for _, notice in list(self.queue):
+            if notice.config and notice.created_at < before:
+                self._remove(notice)
+
     def health(self) -> ReceiverHealth:
         age = self._clock.now() - self.queue[0][1].created_at if self.queue else 0.0
         return ReceiverHealth(
@@ -59,20 +65,23 @@ class Lane:
         )
 
     async def run(
-        self, transport: Transport, standing: Callable[[], Notice], may_deliver: Callable[[], bool]
+        self,
+        transport: Transport,
+        standing: Callable[[], Notice],
+        may_deliver: Callable[[str], bool],
     ) -> NoReturn:
         """`standing` gives all that Alertmanager should hold, which it forgets unless reminded."""
         while True:
             self._wake.clear()
-            head = self.queue[0] if self.queue else None
+            head = self._next(may_deliver)
             # The message, and the success of the one before, reach the disk before it is sent.
             await self._journal.flush()
-            if head is not (self.queue[0] if self.queue else None):
+            if head is not self._next(may_deliver):
                 continue
-            if head and self.receiver.direct and not may_deliver():
+            if head:
+                await self._attempt(head, transport)
+            elif self.queue:
                 await self._clock.sleep(_LEASE_POLL)
-            elif head:
-                await self._attempt(head[1], transport)
             elif self.receiver.direct:
                 await self._wake.wait()
             elif (wait := self._refresh_at - self._clock.monotonic()) > 0:
@@ -81,6 +90,11 @@ class Lane:
                 self._refresh_at = self._clock.monotonic() + REFRESH_INTERVAL
                 if (notice := standing()).firing or notice.ended:
                     await self._attempt(notice, transport)
+
+    def _next(self, may_deliver: Callable[[str], bool]) -> Notice | None:
+        # What concerns the monitor itself needs no leave: it may be why none can be had.
+        allowed = not self.receiver.direct or may_deliver(self.receiver.digest)
+        return next((notice for _, notice in self.queue if allowed or not notice.config), None)
 
     async def _attempt(self, notice: Notice, transport: Transport) -> None:
         try:
@@ -135,8 +149,9 @@ class Lane:
 
     def _remove(self, notice: Notice) -> bool:
         """False for a refresh, which is never queued, and for one that expired in flight."""
-        if not self.queue or self.queue[0][1] is not notice:
-            return False
-        position, _ = self.queue.popleft()
-        self._journal.note(("outbox", position), outbox.delete_message, position)
-        return True
+        for index, (position, queued) in enumerate(self.queue):
+            if queued is notice:
+                del self.queue[index]
+                self._journal.note(("outbox", position), outbox.delete_message, position)
+                return True
+        return False

@@ -1,6 +1,7 @@
 """The daemon's one door to alert history and delivery."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -38,11 +39,11 @@ class Notifier:
         database: Database,
         clock: Clock,
         own_url: str,
-        may_deliver: Callable[[], bool] = lambda: True,
+        may_deliver: Callable[[str], bool] = lambda _: True,
     ) -> None:
         """Raises UserError for a receiver that cannot be used.
 
-        While `may_deliver` is false, messages for direct receivers wait. Alertmanager's do not.
+        While `may_deliver` is false for a direct receiver's digest, its messages on configs wait.
         """
         self._database = database
         self._clock = clock
@@ -104,6 +105,32 @@ class Notifier:
             self._record(transitions)
             await self._journal.flush()
 
+    def adopt(self, firing: Sequence[Alert], changed_at: float) -> None:
+        """Go on with another replica's alerts on configs, which have stood since that time."""
+        self._firing = (*(alert for alert in self._firing if not alert.config), *firing)
+        # The same alert with another start is no news.
+        theirs = {alert.key: alert for alert in firing}
+        for episode, own in list(self._saved.items()):
+            if (twin := theirs.get(own.key)) and twin.started_at != own.started_at:
+                self._journal.note(episode, stored.delete_alert, self._saved.pop(episode))
+                self._saved[twin.key, twin.started_at] = twin
+                self._journal.note((twin.key, twin.started_at), stored.save_alert, twin)
+        self._record((), changed_at, "another replica saw it end")
+
+    def waiting_since(self) -> dict[str, float]:
+        """For each direct receiver's digest, when its oldest waiting message was made."""
+        return {
+            lane.receiver.digest: min((n.created_at for _, n in lane.queue), default=math.inf)
+            for lane in self._dispatcher.lanes
+            if lane.receiver.direct
+        }
+
+    def forget(self, digest: str, before: float) -> None:
+        """Drop the messages that another replica has delivered to this receiver."""
+        for lane in self._dispatcher.lanes:
+            if lane.receiver.digest == digest:
+                lane.forget(before)
+
     async def run(self) -> None:
         """Deliver until cancelled. Close the database only after this has ended."""
         try:
@@ -131,8 +158,11 @@ class Notifier:
             lane.expire(before)
         await self._journal.flush()
 
-    def _record(self, transitions: Sequence[Alert]) -> None:
-        now = self._clock.now()
+    def _record(
+        self, transitions: Sequence[Alert], now: float = 0.0, ending: str = "no longer judged"
+    ) -> None:
+        """`ending` is for an alert that is gone with no transition."""
+        now = now or self._clock.now()
         before, self._saved = self._saved, _by_episode(self._firing)
         self._save_at = self._clock.monotonic() + _SAVE_INTERVAL
         started = [alert for episode, alert in self._saved.items() if episode not in before]
@@ -141,8 +171,8 @@ class Notifier:
         for episode in before.keys() - self._saved.keys() - ended.keys():
             ended[episode] = msgspec.structs.replace(
                 before[episode],
-                ended_at=datetime.fromtimestamp(now, UTC),
-                ending="no longer judged",
+                ended_at=max(datetime.fromtimestamp(now, UTC), before[episode].started_at),
+                ending=ending,
             )
         for episode, alert in (self._saved | ended).items():
             if alert != before.get(episode):

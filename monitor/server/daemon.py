@@ -6,8 +6,8 @@ import resource
 import signal
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing, suppress
 
 import structlog
 import uvloop
@@ -21,6 +21,8 @@ from monitor.server.connections import HttpServer, bind
 from monitor.server.front import Front
 from monitor.server.routes import Routes
 from monitor.server.service import NO_RECEIVER, Service
+from monitor.server.view import View
+from monitor.settings.cluster import SQLITE
 from monitor.settings.schema import Settings
 from monitor.store.database import Database, StoreUnavailable
 from monitor.store.sqlite_log import SqliteLog
@@ -55,6 +57,20 @@ def serve(load: Callable[[], Settings], clock: Clock | None = None) -> int:
     return 0
 
 
+@asynccontextmanager
+async def _open(
+    settings: Settings, database: Database, clock: Clock, url: str
+) -> AsyncIterator[View]:
+    if settings.store == SQLITE:
+        notifier = Notifier(settings.notify, database, clock, url)
+        yield View(Service(settings, database, await SqliteLog.open(database), notifier, clock))
+    else:
+        from monitor.server.replica import open_replica
+
+        async with open_replica(settings, database, clock, url) as view:
+            yield view
+
+
 async def _run(
     settings: Settings,
     load: Callable[[], Settings],
@@ -64,11 +80,22 @@ async def _run(
     clock: Clock,
 ) -> None:
     url = _own_url(settings, listener)
-    notifier = Notifier(settings.notify, database, clock, url)
-    service = Service(settings, database, await SqliteLog.open(database), notifier, clock)
+    async with _open(settings, database, clock, url) as view:
+        await _serve(settings, load, access, view, listener, url)
+
+
+async def _serve(
+    settings: Settings,
+    load: Callable[[], Settings],
+    access: Access,
+    view: View,
+    listener: socket.socket,
+    url: str,
+) -> None:
+    service = view.service
     front = Front(service, settings.limits, access)
     server = HttpServer(front, settings, front.doorbook)
-    front.routes, front.check_room = Routes(service, front).application(), server.check_room
+    front.routes, front.check_room = Routes(view, front).application(), server.check_room
 
     def stop() -> None:
         server.force_exit, server.should_exit = server.should_exit, True
@@ -82,7 +109,7 @@ async def _run(
         )
         work = tasks.create_task(service.run())
         log.info("listening", url=url, data_dir=str(settings.data_dir))
-        if not notifier.has_receivers:
+        if not service.notifier.has_receivers:
             log.warning("no_receiver", advice=NO_RECEIVER)
         # This returns once the requests under way are answered, so the service outlasts them.
         await server.serve([listener])

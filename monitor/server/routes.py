@@ -23,28 +23,26 @@ from monitor.metrics.exposition import CONTENT_TYPE, Exposition
 from monitor.policy import ALL, MAX_AHEAD
 from monitor.report.assets import CONTENT_SECURITY_POLICY, Asset, page_assets
 from monitor.server.access import Right
-from monitor.server.documents import stats_document, verdict_on
 from monitor.server.front import EVENTS_PATH, Front
 from monitor.server.openapi import FlaggerHook, Reset, Retire, openapi_document
 from monitor.server.refusal import Refused, error_response, json_response
-from monitor.server.service import Service
-from monitor.snapshot import AlertsDocument, Snapshot
+from monitor.server.view import NoFigures, View
 from monitor.store.database import StoreUnavailable
 from monitor.tickets.identity import Outcome
 
 T = TypeVar("T")
 Handler = Callable[[Request], Awaitable[Response]]
 
-_HISTORY = 500
 _SMALL_BODY = 64 * 1024
 _WORTH_PACKING = 8 * 1024
 
 
 class Routes:
-    def __init__(self, service: Service, front: Front) -> None:
-        self._service = service
+    def __init__(self, view: View, front: Front) -> None:
+        self._view = view
+        self._service = view.service
         self._front = front
-        self._exposition = Exposition(service.health)
+        self._exposition = Exposition(view.service.health)
         self._renderer = ThreadPoolExecutor(1, thread_name_prefix="metrics")
 
     def application(self) -> Starlette:
@@ -57,6 +55,8 @@ class Routes:
                 except StoreUnavailable as error:
                     refused = Refused("cannot_store", f"the store cannot be read: {error}")
                     return self._front.doorbook.refuse(refused)
+                except NoFigures as cause:
+                    return error_response(503, str(cause))
                 except Refused as refused:
                     return self._front.doorbook.refuse(refused)
 
@@ -95,12 +95,6 @@ class Routes:
         cause = self._service.why_not_ready
         return error_response(503, cause) if cause else PlainTextResponse("ready\n")
 
-    async def _current(self) -> Snapshot:
-        snapshot = await self._service.current()
-        if snapshot is None:
-            raise HTTPException(503, self._service.why_not_ready)
-        return snapshot
-
     async def _metrics(self, request: Request) -> Response:
         service = self._service
         if service.frozen:
@@ -114,50 +108,42 @@ class Routes:
         return await _packed(request, body, CONTENT_TYPE)
 
     async def _stats(self, request: Request) -> Response:
-        snapshot, service = await self._current(), self._service
-        document = stats_document(
-            snapshot, service.evaluator.policy, request.query_params, service.notices
-        )
+        document = await self._view.stats(request.query_params)
         return await _packed(request, msgspec.json.encode(document), "application/json")
 
     async def _alerts(self, request: Request) -> Response:
-        alerts = list((await self._current()).alerts)
-        if request.query_params.get("history") == "true":
-            alerts += await self._service.notifier.history(_HISTORY)
-        body = msgspec.json.encode(AlertsDocument(alerts))
-        return await _packed(request, body, "application/json")
+        document = await self._view.alerts(history=request.query_params.get("history") == "true")
+        return await _packed(request, msgspec.json.encode(document), "application/json")
 
     async def _verdict(self, request: Request) -> Response:
         config, window = (request.query_params.get(name, "") for name in ("config", "window"))
-        snapshot = await self._service.current()
-        return json_response(verdict_on(snapshot, self._service.evaluator.policy, config, window))
+        return json_response(await self._view.verdict(config, window))
 
     async def _flagger(self, request: Request) -> Response:
         hook = await _read(request, FlaggerHook)
         asked = hook.metadata or {}
         self._front.access.require("read", dict(request.headers.raw), asked.get("token"))
-        snapshot, policy = await self._service.current(), self._service.evaluator.policy
-        verdict = verdict_on(snapshot, policy, asked.get("config", ""), asked.get("window", ""))
+        verdict = await self._view.verdict(asked.get("config", ""), asked.get("window", ""))
         return json_response(verdict, 200 if verdict.verdict == "go" else 412)
 
     async def _periods(self, request: Request) -> Response:
-        await self._current()
-        evaluator, asked = self._service.evaluator, request.query_params
-        measure = asked.get("measure") or "quality"
-        window = asked.get("window") or evaluator.policy.verdict_window
-        detail = None
-        if measure in evaluator.policy.measures and window in evaluator.policy.windows:
-            series = asked.get("config", ""), asked.get("stratum") or ALL
-            detail = await evaluator.detail(*series, measure, window)
+        asked = request.query_params
+        detail = await self._view.periods(
+            asked.get("config", ""),
+            asked.get("stratum") or ALL,
+            asked.get("measure") or "quality",
+            asked.get("window") or self._service.evaluator.policy.verdict_window,
+        )
         if detail is None:
             raise HTTPException(404, "no series has this config, stratum, measure and window")
         return json_response(detail)
 
     async def _log(self, request: Request) -> Response:
         configs = set(request.query_params.getlist("config"))
+        pages = self._view.records(configs)
 
         async def frames() -> AsyncIterator[bytes]:
-            async for page in self._service.store.read(0):
+            async for page in pages:
                 yield await asyncio.to_thread(_framed, page, configs)
             yield _frame(b"")
 

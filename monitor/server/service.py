@@ -21,7 +21,7 @@ from monitor.settings.schema import Settings
 from monitor.snapshot import Alert, Snapshot
 from monitor.store.checkpoints import Checkpoints
 from monitor.store.database import Database, StoreUnavailable
-from monitor.store.log import Log
+from monitor.store.log import Log, LostTrack
 from monitor.store.retention import advance_trusted_time
 from monitor.tickets.intake import Applied
 
@@ -39,6 +39,9 @@ _NO_WARNINGS = "Every receiver takes only critical alerts, so warnings are only 
 
 
 class Service:
+    _evaluator_kind = Evaluator
+    _store_patience = 0.0
+
     def __init__(
         self, settings: Settings, database: Database, store: Log, notifier: Notifier, clock: Clock
     ) -> None:
@@ -48,9 +51,9 @@ class Service:
         self.notifier = notifier
         self.health = health = Health()
         checkpoints = Checkpoints(database.directory, store.identity, policy)
-        self.evaluator = Evaluator(policy, checkpoints, clock, health)
+        self.evaluator = self._evaluator_kind(policy, checkpoints, clock, health)
         self._database = database
-        self._watch = StoreWatch(store, database, clock, health)
+        self._watch = StoreWatch(store, database, clock, health, self._store_patience)
         self.ingest = Ingest(policy, settings.limits, clock, self._watch.commit)
         self._snapshot: Snapshot | None = None
         self._firing: list[Alert] = []
@@ -79,7 +82,7 @@ class Service:
             return "the monitor is reading its log"
         if self.frozen:
             return "evaluation has stalled"
-        return self._watch.alert.summary if self._watch.alert else None
+        return self._watch.problem
 
     @property
     def notices(self) -> list[str]:
@@ -116,9 +119,8 @@ class Service:
         self._firing = self._watch.restore(await self.notifier.restore())
         try:
             async with asyncio.TaskGroup() as tasks:
-                for part in (self.ingest, self.notifier, self._watch):
-                    tasks.create_task(part.run())
-                tasks.create_task(self._watch.scrub())
+                for part in (self.ingest.run, self._deliver, self._watch.run, self._watch.scrub):
+                    tasks.create_task(part())
                 while True:
                     await self._follow_log()
         finally:
@@ -126,10 +128,20 @@ class Service:
                 await self.evaluator.checkpoint()
             self.evaluator.close()
 
+    async def _deliver(self) -> None:
+        await self.notifier.run()
+
+    async def _recover(self) -> None:
+        await self.evaluator.recover(self.store, self._firing)
+
+    def _listening_since(self, started_at: float) -> float | None:
+        working_since = self._watch.working_since
+        return working_since and max(working_since, started_at)
+
     async def _follow_log(self) -> None:
         """Returns when the state must be built anew."""
         self._snapshot = None
-        await self.evaluator.recover(self.store, self._firing)
+        await self._recover()
         listening_since = self.clock.now()
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -141,6 +153,8 @@ class Service:
                 tasks.create_task(self._keep_expiring())
         except* ClockSteppedBack:
             log.warning("clock_stepped_back", action="rebuilding the figures from the log")
+        except* LostTrack as lost:
+            log.warning("lost_track", cause=str(lost.exceptions[0]), action="catching up anew")
 
     async def _keep_evaluating(self, listening_since: float) -> None:
         took = 0.0
@@ -158,8 +172,7 @@ class Service:
     async def _evaluate(self, started_at: float) -> None:
         watch, position = self._watch, self.evaluator.position
         self._reader_waits = False
-        listening_since = watch.working_since and max(watch.working_since, started_at)
-        snapshot = await self.evaluator.evaluate(listening_since)
+        snapshot = await self.evaluator.evaluate(self._listening_since(started_at))
         self._firing = list(snapshot.alerts)
         if watch.alert:
             snapshot = replace(snapshot, alerts=[watch.alert, *snapshot.alerts])

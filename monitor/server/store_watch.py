@@ -16,7 +16,7 @@ from monitor.metrics.health import Health
 from monitor.server.refusal import Refused
 from monitor.snapshot import Alert
 from monitor.store.database import Database, StoreUnavailable
-from monitor.store.log import Log
+from monitor.store.log import Log, Unconfirmed
 from monitor.store.scrub import check_page
 from monitor.tickets.intake import Applied
 
@@ -29,10 +29,15 @@ _SCRUB_PAUSE = 0.1
 
 
 class StoreWatch:
-    def __init__(self, store: Log, database: Database, clock: Clock, health: Health) -> None:
+    def __init__(
+        self, store: Log, database: Database, clock: Clock, health: Health, patience: float
+    ) -> None:
+        """`patience`: the seconds for which a problem may last before on-call is told."""
         self.alert: Alert | None = None
-        """Firing while the store is failing."""
-        self.working_since: float | None = clock.now()
+        self._failure: str | None = None
+        self._working_since = clock.now()
+        self._problem_since: float | None = None
+        self._patience = patience
         self._store = store
         self._database = database
         self._directory = database.directory
@@ -45,12 +50,23 @@ class StoreWatch:
         """Take up this one's own alert, and return the others."""
         for alert in firing:
             if alert.alertname == ALERT_NAME:
-                self.alert, self.working_since = alert, None
+                self.alert, self._failure = alert, alert.summary
         return [alert for alert in firing if alert.alertname != ALERT_NAME]
 
     @property
+    def problem(self) -> str | None:
+        """Why the figures may lack events, as a sentence."""
+        if trouble := self._store.trouble:
+            return f"The monitor is not following its log: {trouble}."
+        return self._failure
+
+    @property
+    def working_since(self) -> float | None:
+        return None if self.problem else self._working_since
+
+    @property
     def notices(self) -> list[str]:
-        notices = [self.alert.summary] if self.alert else []
+        notices = [problem] if (problem := self.problem) else []
         if self._damaged_records:
             notices.append(
                 f"{self._damaged_records} of the log's records are damaged. The figures are right,"
@@ -74,8 +90,8 @@ class StoreWatch:
         return transitions
 
     def require_working(self) -> None:
-        if self.alert:
-            raise Refused("cannot_store", f"{self.alert.summary} Send the request again.")
+        if self._failure:
+            raise Refused("cannot_store", f"{self._failure} Send the request again.")
 
     async def commit(self, record: Record) -> Applied:
         """Raises Refused."""
@@ -87,14 +103,29 @@ class StoreWatch:
             self.fail(error)
             self.require_working()
             raise
+        except Unconfirmed as error:
+            raise Refused("overloaded", f"{error}; send the request again") from None
 
     def fail(self, error: StoreUnavailable) -> None:
         self._health.commit_failures.inc()
-        if self.alert:
+        if not self._failure:
+            self._failure = f"The monitor cannot store events: {error}."
+            self._review()
+
+    def _review(self) -> None:
+        problem, moment = self.problem, self._clock.monotonic()
+        self._health.store_writable.set(not problem)
+        if not problem:
+            if self._problem_since is not None or self.alert:
+                self._recover()
             return
-        log.error("store_failing", cause=str(error))
-        self._health.store_writable.set(0)
-        self.working_since = None
+        if self._problem_since is None:
+            log.error("store_failing", cause=problem)
+            self._problem_since = moment
+        if not self.alert and moment >= self._problem_since + self._patience:
+            self._raise_alert(problem)
+
+    def _raise_alert(self, problem: str) -> None:
         self.alert = Alert(
             alertname=ALERT_NAME,
             config="",
@@ -104,7 +135,7 @@ class StoreWatch:
             gate="",
             severity="critical",
             started_at=datetime.fromtimestamp(self._clock.now(), UTC),
-            summary=f"The monitor cannot store events: {error}.",
+            summary=problem,
             description="Producers are answered 503, and no gate sees new tickets.",
         )
         self._transitions.append(self.alert)
@@ -112,21 +143,23 @@ class StoreWatch:
     async def run(self) -> None:
         measured_at = -_MEASURE_SECONDS
         while True:
-            if self.alert:
+            if self._failure:
                 with suppress(StoreUnavailable):
                     await self._store.probe()
-                    self._recover(self.alert)
+                    self._failure = None
+            self._review()
             if self._clock.monotonic() >= measured_at + _MEASURE_SECONDS:
                 measured_at = self._clock.monotonic()
                 self._measure()
             await self._clock.sleep(_PROBE_SECONDS)
 
-    def _recover(self, alert: Alert) -> None:
+    def _recover(self) -> None:
         log.info("store_recovered")
-        self._health.store_writable.set(1)
-        self.alert, self.working_since = None, self._clock.now()
-        ended_at = datetime.fromtimestamp(self.working_since, UTC)
-        self._transitions.append(replace(alert, ended_at=ended_at, ending="recovered"))
+        self._problem_since, self._working_since = None, self._clock.now()
+        if self.alert:
+            ended_at = datetime.fromtimestamp(self._working_since, UTC)
+            self._transitions.append(replace(self.alert, ended_at=ended_at, ending="recovered"))
+            self.alert = None
 
     def _measure(self) -> None:
         # A checkpoint may remove a file between the listing and the look at it.

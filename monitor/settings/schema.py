@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import field_validator
 
 from monitor.policy import Caps, Policy
+from monitor.settings.cluster import SQLITE, ClusterSettings, Store
 from monitor.settings.judging import JudgingSettings
 from monitor.settings.notify import NotifySettings
 from monitor.settings.serving import AuthSettings, LimitSettings, TlsSettings
@@ -18,7 +19,7 @@ class Settings(JudgingSettings):
     """The address and port to serve on."""
     data_dir: Path = Path("monitor-data")
     """Where the database and checkpoints are kept."""
-    store: str = "sqlite"
+    store: Store = SQLITE
     """Where the log of events is kept: `sqlite`, or NATS URLs separated by commas."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """The least severe level that is logged."""
@@ -28,6 +29,7 @@ class Settings(JudgingSettings):
     auth: AuthSettings = AuthSettings()
     tls: TlsSettings | None = None
     notify: NotifySettings = NotifySettings()
+    cluster: ClusterSettings = ClusterSettings()
 
     @field_validator("listen")
     @classmethod

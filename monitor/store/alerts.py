@@ -1,5 +1,6 @@
 """Alerts, firing and past, and the incidents that they make. Every write can be repeated."""
 
+from collections.abc import Callable
 from sqlite3 import Connection
 from typing import TypeVar
 
@@ -22,6 +23,21 @@ def save_alert(connection: Connection, alert: Alert) -> None:
             msgpack.encode(structs.replace(alert, state=state)),
         ),
     )
+
+
+def delete_alert(connection: Connection, alert: Alert) -> None:
+    connection.execute(
+        "DELETE FROM alerts WHERE labels = ? AND started_at = ?",
+        (json.encode(alert.key).decode(), alert.started_at.timestamp()),
+    )
+
+
+def keep_only(connection: Connection, wanted: Callable[[str], bool]) -> None:
+    """Forget the firing alerts and the incidents of other configs, without ending them."""
+    for alert in firing_alerts(connection):
+        if not wanted(alert.config):
+            delete_alert(connection, alert)
+            save_incident(connection, alert.config, None)
 
 
 def firing_alerts(connection: Connection) -> list[Alert]:

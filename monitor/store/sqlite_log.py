@@ -32,6 +32,8 @@ _Waiting = list[tuple[Record, asyncio.Future[Applied]]]
 class SqliteLog:
     """See `Log` for what each method promises."""
 
+    trouble = None
+
     def __init__(self, database: Database, identity: str) -> None:
         self.identity = identity
         self._database = database

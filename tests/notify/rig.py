@@ -80,7 +80,7 @@ class Rig:
         self.firing = []
         self.database = self.notifier = self.task = None
 
-    async def start(self, deliver=True, may_deliver=lambda: True, **settings):
+    async def start(self, deliver=True, may_deliver=lambda _: True, **settings):
         """Stops the notifier before, if any, and starts one on the same directory."""
         await self.stop()
         self.database = Database(self.directory)

@@ -98,7 +98,9 @@ async def test_a_hanging_receiver_delays_no_other(rig, receiver, other):
 
 async def test_only_direct_receivers_wait_for_leave_to_deliver(rig, receiver, other):
     lease = asyncio.Event()
-    await rig.start(may_deliver=lease.is_set, webhooks=[receiver.url], alertmanagers=[other.url])
+    await rig.start(
+        may_deliver=lambda _: lease.is_set(), webhooks=[receiver.url], alertmanagers=[other.url]
+    )
     await rig.change([breach()])
     await rig.until(lambda: other.accepted and rig.clock.elapsed > 30, step=1)
     assert receiver.requests == []

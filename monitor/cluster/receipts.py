@@ -1,0 +1,85 @@
+"""What became of recent messages' events in this shard, kept for the node that took them."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from monitor.arrays import Ints
+from monitor.cluster.calls import NoAnswer
+from monitor.events.fields import Rejection
+from monitor.tickets.intake import Applied
+
+UNKNOWN = -1
+"""The outcome of an event of another shard."""
+_KEPT_SECONDS = 30.0
+
+
+class AskReceipt(msgspec.Struct):
+    sequence: int
+    message_id: str
+
+
+class Share(msgspec.Struct):
+    """One shard's part of a receipt, by each event's place in the message."""
+
+    outcomes: bytes
+    rejected: list[Rejection]
+
+
+def share_of(applied: Applied, rows: Ints, events: int) -> Share:
+    """`applied` is for these rows of a message."""
+    outcomes = np.full(events, UNKNOWN, dtype=np.int8)
+    outcomes[rows] = applied.outcomes
+    return Share(outcomes.tobytes(), [_at(int(rows[r.index]), r) for r in applied.rejected])
+
+
+def combine(messages: Sequence[tuple[int, Sequence[Share]]]) -> Applied:
+    """One receipt from each message's number of events and shares. Shards may overlap."""
+    outcomes = np.full(sum(events for events, _ in messages), UNKNOWN, dtype=np.int8)
+    rejected = []
+    start = 0
+    for events, shares in messages:
+        own = outcomes[start : start + events]
+        for share in shares:
+            untold = own == UNKNOWN
+            own[untold] = np.frombuffer(share.outcomes, np.int8)[untold]
+            rejected += [_at(start + r.index, r) for r in share.rejected if untold[r.index]]
+        start += events
+    return Applied(outcomes, sorted(rejected, key=lambda rejection: rejection.index))
+
+
+def _at(index: int, rejection: Rejection) -> Rejection:
+    return msgspec.structs.replace(rejection, index=index)
+
+
+class Receipts:
+    def __init__(self) -> None:
+        self._shares: OrderedDict[str, tuple[float, Share]] = OrderedDict()
+        self._passed = 0
+        self._moved = asyncio.Event()
+
+    def keep(self, message_id: str, share: Share) -> None:
+        now = time.monotonic()
+        self._shares[message_id] = (now, share)
+        while next(iter(self._shares.values()))[0] < now - _KEPT_SECONDS:
+            self._shares.popitem(last=False)
+
+    def pass_by(self, sequence: int) -> None:
+        """No share will come for a message up to this one."""
+        self._passed = sequence
+        self._moved.set()
+        self._moved.clear()
+
+    async def wait(self, asked: AskReceipt, seconds: float) -> Share:
+        """Raises NoAnswer if it takes longer, or if the message was only read in catching up."""
+        try:
+            async with asyncio.timeout(seconds):
+                while self._passed < asked.sequence:
+                    await self._moved.wait()
+            return self._shares[asked.message_id][1]
+        except (TimeoutError, KeyError):
+            raise NoAnswer from None

@@ -1,0 +1,132 @@
+"""The JetStream stream that holds the log: one message for each record, or for a part of one.
+
+It is read by sequence number rather than through a consumer. So NATS keeps nothing for a reader,
+and a fail-over leaves nothing to rebuild.
+"""
+
+import asyncio
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import structlog
+from nats.js.api import Header, StreamState
+from nats.js.errors import NotFoundError
+
+from monitor.cluster.link import Link, reaching
+from monitor.cluster.partitions import Partitions
+from monitor.cluster.provision import Charter, read_charter
+from monitor.errors import UserError
+from monitor.events.batch import Batch
+from monitor.events.records import DamagedRecord, Record, decode, encode
+from monitor.store.database import StoreUnavailable
+
+log = structlog.get_logger()
+
+_PARTITIONS = "Stability-Partitions"
+_MESSAGE_BYTES = 256 * 1024
+_PAGE_MESSAGES = 128
+"""A page of the largest messages stays under what a server will queue for one client."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    sequence: int
+    id: str
+    partitions: int
+    """Those of its configs. 0 if no monitor wrote it, or if it was deleted."""
+    payload: bytes
+
+    @classmethod
+    def of(cls, sequence: int, headers: Mapping[str, str] | None, payload: bytes | None) -> Self:
+        headers = headers or {}
+        partitions = int(headers.get(_PARTITIONS, "0"), 16)
+        return cls(sequence, headers.get(Header.MSG_ID, ""), partitions, payload or b"")
+
+    def record(self) -> Record:
+        """Raises UserError."""
+        try:
+            return decode(self.payload)
+        except DamagedRecord as error:
+            raise UserError(
+                f"message {self.sequence} of the stream is damaged ({error}):"
+                " restore a backup, or delete the message to accept the loss"
+            ) from None
+
+
+class Stream:
+    """Every method may raise StoreUnavailable."""
+
+    def __init__(self, link: Link, charter: Charter) -> None:
+        self.link = link
+        self.charter = charter
+        self.partitions = Partitions(charter.partitions)
+
+    async def split(self, record: Record) -> list[tuple[Record, bytes]]:
+        """The record in parts that each fit a message, in order, with their stored forms."""
+        return list(_parts(record, min(self.link.payload_limit, _MESSAGE_BYTES)))
+
+    async def append(self, message_id: str, partitions: int, payload: bytes) -> int:
+        """Its sequence number, once a quorum has it. Repeated with one id, it is stored once."""
+        headers = {Header.MSG_ID.value: message_id, _PARTITIONS: f"{partitions:x}"}
+        with reaching():
+            ack = await self.link.jetstream.publish(
+                f"{self.link.name}.log", payload, headers=headers
+            )
+        if not ack.seq:
+            raise StoreUnavailable("NATS is still storing an earlier attempt")
+        return ack.seq
+
+    async def state(self) -> StreamState:
+        """Raises UserError if the stream is not the one that this node joined."""
+        with reaching():
+            info = await self.link.jetstream.stream_info(self.link.name)
+        if read_charter(info.config) != self.charter:
+            raise UserError(f"the stream {self.link.name} was replaced; start again to follow it")
+        # A server that knows of no leader answers from its own copy, which may be behind.
+        if info.cluster and (info.config.num_replicas or 1) > 1 and not info.cluster.leader:
+            raise StoreUnavailable("the stream has no leader")
+        return info.state
+
+    async def get(self, sequence: int) -> Message | None:
+        with reaching():
+            try:
+                stored = await self.link.jetstream.get_msg(self.link.name, sequence)
+            except NotFoundError:
+                return None
+        return Message.of(sequence, stored.headers, stored.data)
+
+    async def page(self, after: int, end: int) -> list[Message]:
+        """At least one of the messages that follow. An empty one stands for those that are gone."""
+        wanted = range(after + 1, min(end, after + _PAGE_MESSAGES) + 1)
+        page = []
+        for found in await asyncio.gather(*map(self.get, wanted), return_exceptions=True):
+            if isinstance(found, BaseException):
+                raise found
+            if found is None:
+                break
+            page.append(found)
+        return page or [Message(await self._end_of_gap(after + 1), "", 0, b"")]
+
+    async def _end_of_gap(self, sequence: int) -> int:
+        state = await self.state()
+        if sequence < state.first_seq:
+            return state.first_seq - 1
+        if sequence <= state.last_seq and state.num_deleted and not await self.get(sequence):
+            log.warning("message_deleted", sequence=sequence)
+            return sequence
+        raise StoreUnavailable(f"NATS does not have message {sequence} yet")
+
+
+def _parts(record: Record, limit: int) -> Iterator[tuple[Record, bytes]]:
+    payload = encode(record)
+    if len(payload) <= limit:
+        yield record, payload
+    elif isinstance(record, Batch) and len(record) > 1:
+        count = min(len(record), math.ceil(len(payload) / max(limit, 1)) + 1)
+        for rows in np.array_split(np.arange(len(record)), count):
+            yield from _parts(record.take(rows), limit)
+    else:
+        raise StoreUnavailable("one event is larger than max_payload of the NATS servers")

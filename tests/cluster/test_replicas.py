@@ -1,0 +1,80 @@
+import time
+from datetime import UTC, datetime
+
+from tests.cluster.traffic import (
+    breach,
+    changes,
+    figures,
+    firing,
+    lease_holder,
+    receipt,
+    steady,
+    verdict,
+)
+from tests.support.core import DAY, event
+from tests.support.daemon import eventually
+from tests.support.nats import Cable
+from tests.support.receiver import Receiver
+
+
+def test_replicas_agree_and_one_that_is_cut_off_says_so(server, start_nodes):
+    with Cable(server) as cable:
+        near, far = start_nodes(server.url, cable.url)
+        events = steady("a")
+        assert receipt(near.post(events)) == (840, 0, 0, [])
+        assert receipt(far.post([events[0], events[1] | {"quality": 4}])) == (0, 1, 1, [])
+        far.post([event("undated", config="b", quality=5), *breach("c")])
+        since = datetime.fromtimestamp(time.time() - 7.5 * DAY, UTC).isoformat()
+        assert far.http.post("/v1/reset", json={"config": "a", "since": since}).is_success
+        assert near.http.post("/v1/retire", json={"config": "b"}).is_success
+
+        eventually(lambda: figures(near) == figures(far))
+        assert figures(far)[1] == {"a": "go", "c": "no-go"}
+        assert near.stats()["feeds"] == far.stats()["feeds"]
+        assert far.figures("a")["tickets"] == 720
+
+        with cable.cut():
+            near.post(breach("a"))
+            eventually(lambda: verdict(far, "a")["verdict"] == "undecided")
+            assert "cut off" in verdict(far, "a")["reasons"][0]
+            assert "cut off" in far.get("/-/ready").json()["error"]
+            assert any("cut off" in notice for notice in far.stats()["notices"])
+            assert far.get("/-/healthy").is_success
+            assert far.get("/v1/log", config="a").status_code == 503
+            assert {config for _, config, _, _ in firing(far)} == {"c"}
+        eventually(lambda: verdict(far, "a")["verdict"] == "no-go")
+        eventually(lambda: far.get("/-/ready").is_success)
+
+
+def test_a_take_over_sends_what_was_not_sent_and_replays_nothing_old(server, start_nodes):
+    with Receiver() as hook:
+        nodes = start_nodes(server.url, server.url, settings=f"notify.webhooks = ['{hook.url}']")
+        holder = lease_holder(*nodes)
+        (standby,) = (node for node in nodes if node is not holder)
+
+        def pending(node):
+            lines = node.get("/metrics").text.splitlines()
+            return float(next(x for x in lines if x.startswith("stability_notifications_pe"))[-3:])
+
+        holder.post([*breach("over"), *breach("ongoing")])
+        hook.wait_for(2)
+        # Both have the alerts, each with its own start, until the standby takes the holder's.
+        eventually(lambda: firing(standby) == firing(holder) and not pending(standby))
+
+        standby.stop()
+        holder.http.post("/v1/retire", json={"config": "over"})
+        hook.wait_for(3)
+        hook.default = 503
+        holder.post(breach("untold"))
+        eventually(lambda: pending(holder))
+        started = firing(holder)
+        standby.start()
+        assert standby.logged("recovered")[-1]["from_checkpoint"]
+        assert firing(standby) == started
+
+        holder.kill()
+        hook.default = 200
+        eventually(lambda: changes(hook, "untold") and not pending(standby))
+        assert changes(hook, "untold") == changes(hook, "ongoing") == ["opened"]
+        assert changes(hook, "over") in (["opened", "ended"], ["opened", "ended", "ended"])
+        assert firing(standby) == started
