@@ -146,7 +146,7 @@ def _metadata(cells: list[Any]) -> dict[str, list[Any]]:
     """CSV holds each row's metadata as JSON text."""
     objects: list[dict[str, Any]] = [{} for _ in cells]
     for row, cell in enumerate(cells):
-        with suppress(msgspec.DecodeError, TypeError):
+        with suppress(msgspec.DecodeError, UnicodeEncodeError, TypeError):
             objects[row] = cell if type(cell) is dict else msgspec.json.decode(cell, type=dict)
     names = sorted(set().union(*objects))
     return {f"metadata.{name}": [row.get(name) for row in objects] for name in names}

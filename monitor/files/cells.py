@@ -110,6 +110,6 @@ def _tags(cell: Any) -> Any:
         return None
     if not isinstance(cell, str):
         return cell
-    with suppress(msgspec.DecodeError, RecursionError):
+    with suppress(msgspec.DecodeError, UnicodeEncodeError, RecursionError):
         return msgspec.json.decode(cell, type=dict[str, Any] | list[Any] | None)
     return [name for part in re.split("[,;|]", cell) if (name := part.strip(" []'"))]

@@ -1,5 +1,6 @@
 """The JSON that `promptfoo eval --output` writes."""
 
+import json
 from collections import Counter
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ import xxhash
 
 from monitor.errors import UserError
 from monitor.files.table import Table, from_objects
+from monitor.text import printable
 
 _ERROR = 2
 """The `failureReason` of a call that failed, as against an assertion that did."""
@@ -59,8 +61,8 @@ def read_output(document: dict[str, Any]) -> Table:
     summary = document["results"]
     try:
         results = msgspec.convert(summary["results"], list[_Result])
-    except msgspec.ValidationError as error:
-        raise UserError(f"is not promptfoo's output as we know it: {error}") from None
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        raise UserError(f"is not readable as promptfoo's output: {printable(str(error))}") from None
     prompts = list(dict.fromkeys(map(_prompt, sorted(results, key=lambda r: r.prompt_idx))))
     evaluation = document.get("evalId") or summary.get("timestamp") or "run"
     repeats: Counter[tuple[str, str]] = Counter()
@@ -113,4 +115,4 @@ def _ticket(result: _Result) -> str:
     test = [case.get("vars") or result.vars, case.get("description"), case.get("assert")]
     if not any(test):
         return f"test-{result.test_idx}"
-    return f"test-{xxhash.xxh3_64_hexdigest(msgspec.json.encode(test, order='sorted'))}"
+    return f"test-{xxhash.xxh3_64_hexdigest(json.dumps(test, sort_keys=True).encode())}"

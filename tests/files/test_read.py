@@ -111,3 +111,8 @@ def test_a_message_shows_a_cell_as_harmless_text(read):
     (cause,) = causes(read("quality\n4\n\x1b[31m" + "x" * 500 + "\n")).values()
     assert "\x1b" not in cause
     assert len(cause) < 200
+
+
+def test_half_a_character_loses_only_its_row(read):
+    events = read(json.dumps([{"quality": 4, "tags": "\ud800"}, {"quality": 5}]))
+    assert (causes(events), len(events.batch)) == ({1: "tags is not valid Unicode"}, 1)
