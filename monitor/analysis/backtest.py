@@ -10,7 +10,6 @@ import numpy as np
 from monitor.alerts.book import moment
 from monitor.analysis.lookahead.schedule import Schedule
 from monitor.analysis.lookahead.ticks import Ticks
-from monitor.arrays import Ints, starts_group
 from monitor.engine.engine import Engine
 from monitor.errors import UserError
 from monitor.events.batch import MICROS, UNDATED, Batch
@@ -63,31 +62,19 @@ def _as_arrived(batch: Batch, policy: Policy) -> Batch:
     return batch.take(times.argsort(kind="stable")) if (np.diff(times) < 0).any() else batch
 
 
-def _cuts(batch: Batch, retention: float) -> Ints:
-    """The events that must start a record, since a series expires by its first in the last one."""
-    times, strata = batch.received_at / (retention * MICROS), batch.text("stratum")
-    series = batch.texts["config"].codes * (len(strata.values) + 1) + strata.codes + 1
-    order = series.astype(np.min_scalar_type(series.max())).argsort(kind="stable")
-    parting = np.roll(starts_group(series[order]), -1) | (np.diff(times[order], append=0) > 1 / 2)
-    regular = starts_group(times // (1 / 4), np.arange(len(batch)) // _EVENTS_AT_ONCE)
-    return np.unique(np.concatenate([order[parting], np.flatnonzero(regular), [len(batch)]]))
-
-
 class _Replay:
     def __init__(self, batch: Batch, policy: Policy) -> None:
         self.batch = batch
         self.applied = self.evaluations = 0
         self.alerts: list[Alert] = []
         self._engine = Engine(policy)
-        self._cuts = _cuts(batch, policy.retention)
         self._firing: dict[tuple[str, ...], int] = {}
 
     def evaluate(self, tick: int) -> Sequence[Alert]:
         """Catch up with this tick, and return the alerts that are firing."""
         now, arrived = tick / MICROS, int(self.batch.received_at.searchsorted(tick, "right"))
         while self.applied < arrived:
-            cut = self._cuts[self._cuts.searchsorted(self.applied, "right")]
-            rows = np.arange(self.applied, min(cut, arrived))
+            rows = np.arange(self.applied, min(self.applied + _EVENTS_AT_ONCE, arrived))
             self._engine.apply(self.batch.take(rows))
             self.applied += len(rows)
         self._engine.expire(now)

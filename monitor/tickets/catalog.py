@@ -1,5 +1,6 @@
 """Gives each config and stratum a place under the caps, in the log's order."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +29,12 @@ class _Place:
     numbers: list[int]
     """The series numbers whose tickets count here."""
     events: int = 0
+
+    def hear(self, events: int, now: float) -> None:
+        self.events += events
+        # Never back, or a clock that was wrong for a moment would expire what is still in use.
+        if now > self.last_seen:
+            self.last_seen = now
 
     def is_idle(self, now: float) -> bool:
         return now - self.last_seen > (_IDLE_IF_FEW if self.events <= _FEW_EVENTS else _IDLE)
@@ -75,42 +82,49 @@ class Catalog:
             )
         return self._roster
 
+    def has_room(self, batch: Batch) -> bool:
+        """Whether all of the batch's series fit under the caps, with none having to give way."""
+        new_configs, new_strata = set(), Counter[str]()
+        for name, stratum in _pairs(batch)[0]:
+            config = self._configs.get(name)
+            if config is None:
+                new_configs.add(name)
+            if stratum is not None and (config is None or stratum not in config.strata):
+                new_strata[name] += 1
+        held = {n: len(self._configs[n].strata) for n in new_strata.keys() - new_configs}
+        return (
+            len(self._configs) + len(new_configs) <= self._caps.configs
+            and self.named_strata + new_strata.total() <= self._caps.series
+            and all(held.get(n, 0) + new <= self._caps.strata for n, new in new_strata.items())
+        )
+
     def admit(self, batch: Batch) -> tuple[NDArray[np.int32], int]:
         """Each event's `Rows.series`, 0 if its config found no place; and how many overflowed."""
-        configs, strata = batch.texts["config"], batch.text("stratum")
-        width = len(strata.values) + 1
-        pairs, pair_of_event = distinct(configs.codes * width + strata.codes + 1)
+        pairs, pair_of_event = _pairs(batch)
         first_event = np.full(len(pairs), len(batch))
         np.minimum.at(first_event, pair_of_event, np.arange(len(batch)))
-        order = np.argsort(first_event)
-        numbers = np.zeros(len(pairs), dtype=np.int32)
+        last_arrival = np.full(len(pairs), UNDATED)
+        np.maximum.at(last_arrival, pair_of_event, batch.received_at)
+        counts, times = np.bincount(pair_of_event).tolist(), (last_arrival / MICROS).tolist()
+        numbers = [0] * len(pairs)
         overflowed = 0
         self._idle.clear()
-        for pair, code, events, now in zip(
-            order.tolist(),
-            pairs[order].tolist(),
-            np.bincount(pair_of_event)[order].tolist(),
-            (batch.received_at[first_event[order]] / MICROS).tolist(),
-            strict=True,
-        ):
-            name = configs.values[code // width]
+        for pair in first_event.argsort().tolist():
+            (name, stratum), events, now = pairs[pair], counts[pair], times[pair]
             config = self._configs.get(name) or self._open_config(name, now)
             if config is None:
                 continue
-            config.whole.events += events
-            config.whole.last_seen = now
-            if not code % width:
+            config.whole.hear(events, now)
+            if stratum is None:
                 numbers[pair] = -config.none_number
                 continue
-            stratum = strata.values[code % width - 1]
             place = config.strata.get(stratum) or self._open_stratum(config, stratum, now)
             if place is None:
                 place = self._reserved(config, OTHER)
                 overflowed += events
-            place.events += events
-            place.last_seen = now
+            place.hear(events, now)
             numbers[pair] = place.series.number
-        return numbers[pair_of_event], overflowed
+        return np.array(numbers, dtype=np.int32)[pair_of_event], overflowed
 
     def note_unnamed(self, series: Ints) -> None:
         """These series' configs have tickets with no stratum."""
@@ -164,7 +178,9 @@ class Catalog:
 
     def _configs_of(self, series: Ints) -> Iterator[_Config]:
         roster = self.roster
-        for slot in distinct(roster.all_slot[roster.slot[series]])[0].tolist():
+        slots = roster.slot[series]
+        # A retired config can lose its place in the very batch that brought its stragglers.
+        for slot in distinct(roster.all_slot[slots[slots >= 0]])[0].tolist():
             place = self._places[slot]
             assert place is not None
             yield self._configs[place.series.config]
@@ -260,3 +276,12 @@ class Catalog:
         self.named_strata -= len(config.strata)
         for place in config.places:
             self._close(place, None)
+
+
+def _pairs(batch: Batch) -> tuple[list[tuple[str, str | None]], Ints]:
+    """The batch's distinct configs with strata, and each event's index among them."""
+    configs, strata = batch.texts["config"], batch.text("stratum")
+    names = [None, *strata.values]
+    width = len(names)
+    codes, index = distinct(configs.codes * width + strata.codes + 1)
+    return [(configs.values[code // width], names[code % width]) for code in codes.tolist()], index

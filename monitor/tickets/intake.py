@@ -34,7 +34,10 @@ class Applied:
     overflowed: int = 0
     """Events whose stratum found no place, and count as `_other`."""
     rows: Rows = NO_ROWS
-    """Every row of the tickets touched, as they now stand, by ticket, time, run and grader."""
+    """Every row of the tickets touched, as they now stand, by ticket, time, run and grader.
+
+    Empty for batches that were joined and then met a cap.
+    """
     row_of_event: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     """-1 for a rejected event."""
 
@@ -88,10 +91,15 @@ class Intake:
         row_of_event = np.full(len(record), -1)
         if not len(record):
             return Applied(outcomes)
+        joined = record.received_at[0] != record.received_at[-1]
+        if joined and not self._catalog.has_room(record):
+            return self._apply_apart(record)
         series, overflowed = self._catalog.admit(record)
         events = from_events(record, series, self._policy.measures)
         stored = self._stored(events)
         rejected = self._past_caps(events, stored)
+        if joined and rejected:
+            return self._apply_apart(record)
         kept = np.arange(len(record))
         if rejected:
             kept = np.delete(kept, [rejection.index for rejection in rejected])
@@ -122,6 +130,20 @@ class Intake:
         frozen._catalog = deepcopy(self._catalog)
         frozen._edits = []
         return frozen
+
+    def _apply_apart(self, batch: Batch) -> Applied:
+        """Batches are joined for a replay, but at a cap each must fare as when it first came."""
+        heads = np.flatnonzero(starts_group(batch.received_at))
+        parts = [
+            self.apply(batch.take(rows)) for rows in np.split(np.arange(len(batch)), heads[1:])
+        ]
+        rejected = [
+            Rejection(cause.index + head, cause.reason, cause.message)
+            for head, part in zip(heads.tolist(), parts, strict=True)
+            for cause in part.rejected
+        ]
+        outcomes = np.concatenate([part.outcomes for part in parts])
+        return Applied(outcomes, rejected, sum(part.overflowed for part in parts))
 
     def _stored(self, events: Rows) -> Rows:
         tickets = np.sort(events.ticket)

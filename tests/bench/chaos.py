@@ -152,9 +152,8 @@ def limits(directory):
             assert status == 200 or f"limits.{name}" in reply.text
 
         address = ("127.0.0.1", daemon.port)
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2
-        )
+        _, descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
         with ExitStack() as held, ThreadPoolExecutor() as pool:
             unfinished = load.request(bytes(limit.body))[:-1]
             senders = [
@@ -165,7 +164,7 @@ def limits(directory):
                 pool.submit(sender.sendall, unfinished).result()
             attempt("in_flight", {"content": bytes(MB)}, 503)
         with ExitStack() as held:
-            for _ in range(10 * limit.connections):
+            for _ in range(min(10 * limit.connections, descriptors - 100)):
                 held.enter_context(create_connection(address))
             daemon.http = httpx.Client(base_url=daemon.url, trust_env=False)
             attempt("connections", {"json": []}, 503)

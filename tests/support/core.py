@@ -34,6 +34,7 @@ def scores(values, timestamp=NOON, prefix="t", field="quality", **fields):
 
 class Core:
     def __init__(self, now=NOON, **settings):
+        self.settings = settings
         self.policy = Settings(**settings).policy()
         self.engine = Engine(self.policy)
         self.now = now

@@ -1,5 +1,6 @@
 import pytest
 
+from monitor.events.batch import concatenate
 from tests.support.core import DAY, HOUR, NOON, Core, event, scores
 
 
@@ -115,4 +116,50 @@ def test_series_go_once_all_their_data_is_past_retention():
     assert {(row.config, row.stratum) for row in core.snapshot().series} == {
         ("a", "_all"),
         ("a", "y"),
+    }
+
+
+def replayed_as_one(core):
+    replica = Core(core.now, **core.settings)
+    replica.engine.apply(concatenate(core.records))
+    return replica
+
+
+def test_a_sparse_config_survives_a_replay_that_joins_its_batches():
+    core = Core()
+    for day in range(35):
+        core.push(event(day, stratum="x", quality=4))
+        core.now += DAY
+    core.now += HOUR
+    assert replayed_as_one(core).strata() == core.strata() == {"_all": 29, "x": 29}
+
+
+def test_a_replay_that_joins_batches_decides_the_caps_as_they_were_decided():
+    core = Core(limits={"configs": 1, "events_per_ticket": 3})
+    core.push(event(1, config="junk", quality=4))
+    assert core.push(event(1, quality=1)) == ["rejected"]
+    core.now += 2 * HOUR
+    for score in (1, 2, 3, 4, 5):
+        core.now += 1
+        assert core.push(event(2, quality=score)) != ["rejected"]
+    assert replayed_as_one(core).figures().mean == core.figures().mean == 5
+
+
+def test_a_moment_of_a_wrong_clock_expires_no_config():
+    core = Core()
+    core.push(event(1, quality=4))
+    core.now -= 365 * DAY
+    core.push(event(2, quality=4))
+    core.now += 365 * DAY
+    assert core.figures().tickets == 1
+
+
+def test_a_retired_config_may_lose_its_place_in_the_batch_of_its_stragglers():
+    core = Core(limits={"configs": 1})
+    core.push(*scores([4], stratum="x"))
+    core.command("retire")
+    core.push(event("late", status="timeout"), event(1, config="b", stratum="y", quality=4))
+    assert {(r.config, r.stratum, r.measure) for r in core.snapshot().series} == {
+        ("b", "_all", "quality"),
+        ("b", "y", "quality"),
     }
