@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns a user's mistake into one line."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -22,6 +24,10 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    # Imports and decoding make many objects and few cycles. Collecting them as often as Python
+    # would, and again at exit, is a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="monitor")
     except UserError as error:
