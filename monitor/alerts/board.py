@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from monitor.alerts.book import moment
 from monitor.alerts.limits import SlotLimits
 from monitor.alerts.slots import grown
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Bools, Floats, Ints
 from monitor.gates.lacks import lack
 from monitor.gates.reading import Reading, read
 from monitor.gates.rules import UNDECIDED, Gate, edge, gate_names, judge_p95
@@ -36,6 +37,7 @@ class Board:
         self.details: dict[int, Detail] = {}
         """Of `_all` slots only."""
         self.tickets = np.empty(0)
+        self.handled = np.empty(0)
         self.mean = np.empty(0)
         self.p95 = np.empty(0)
         self.states = np.empty((0, len(Gate)), dtype=np.int64)
@@ -45,10 +47,21 @@ class Board:
         """Whether tickets moved the figures, which also move as a quiet window drains."""
 
     def reserve(self, slots: int) -> None:
-        self.figures = grown(self.figures, slots, None)
+        self.figures, self.handled = grown(self.figures, slots, None), grown(self.handled, slots)
         self.tickets, self.states = grown(self.tickets, slots), grown(self.states, slots)
         self.mean, self.p95 = grown(self.mean, slots, np.nan), grown(self.p95, slots, np.nan)
         self.spans, self.stirred = grown(self.spans, slots), grown(self.stirred, slots)
+
+    def roll(self, slots: Ints, periods: Periods, due: Bools) -> tuple[Ints, Periods]:
+        """Move on the slots whose window was and is empty, and return the rest, to be judged."""
+        busy = due[slots] | (self.handled[slots] > 0) | periods.handled.any(axis=1)
+        if busy.all():
+            return slots, periods
+        first = moment(periods.starts[0])
+        for slot in self.details.keys() & set(slots[~busy].tolist()):
+            self.details[slot] = replace(self.details[slot], first_period=first)
+        starts, *arrays = vars(periods).values()
+        return slots[busy], Periods(starts, *(array[busy] for array in arrays))
 
     def update(
         self,
@@ -103,6 +116,7 @@ class Board:
     ) -> None:
         measure, summary = self.measure, reading.summary
         handled, lost = periods.handled.sum(axis=1), periods.lost.sum(axis=1)
+        self.handled[slots] = handled
         worst = math.nan if measure.worst is None else measure.worst
         mean = np.where(summary.tickets > 0, summary.mean, worst)
         with_failures = mean + (worst - mean) * ratio(lost, summary.tickets + lost)

@@ -20,7 +20,7 @@ def allowed_gap(arrivals: Timeline, tickets: Timeline, row: int) -> float:
     first, last = arrivals.marks(row)
     # A back-fill brings weeks of ticket times at once, and says nothing of how it will be fed.
     young = last[-1] - first[0] < WEEK
-    allowed = LONG_GAP if young else SHORTEST_SILENCE
+    allowed: float = LONG_GAP if young else SHORTEST_SILENCE
     for timeline in (arrivals, tickets):
         short, long = _usual_gaps(timeline, row)
         allowed = max(allowed, long, 0 if young else short)

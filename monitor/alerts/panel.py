@@ -76,11 +76,17 @@ class Panel:
         unit_rolled = rolled[self.boards.index(self._unit_board)]
         unit_periods = self._follow_unit(tally, due, unit_rolled, now)
         judged: dict[int, tuple[Ints, Reading]] = {}
+        touched = np.zeros_like(due)
         for index, board in enumerate(self.boards):
             slots = np.flatnonzero(self.listed if rolled[index] else due)
+            if not len(slots):
+                continue
+            periods = unit_periods if board is self._unit_board else None
+            periods = periods or tally.periods(self.measure, board.window, slots, now)
+            if rolled[index]:
+                slots, periods = board.roll(slots, periods, due)
             if len(slots):
-                periods = unit_periods if board is self._unit_board else None
-                periods = periods or tally.periods(self.measure, board.window, slots, now)
+                touched[slots] = True
                 ratio = None if failures is self else _failure_ratio(failures, index, slots)
                 judged[index] = slots, board.update(tally, slots, periods, self.limits, ratio, now)
 
@@ -99,7 +105,6 @@ class Panel:
         for index, (slots, reading) in judged.items():
             watch.gates(index, slots, reading)
         self._hand_over(tally.roster, np.flatnonzero(due & self._alerting), now, listening_since)
-        touched = self.listed if any(rolled) else due
         self._note_alerts(tally.roster, np.flatnonzero(touched & self._alerting))
         return touched
 

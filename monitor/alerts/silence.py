@@ -49,13 +49,13 @@ class SilenceWatch:
             for config, measure, history, row in feeds
             if measure in self._policy.measures
         }
-        # Every ticket feeds `failure`, so it only speaks for a config that sends nothing else.
+        # Every ticket feeds `failure`, so it only speaks for a config that sends only statuses.
         others = {config for config, measure in known if measure != FAILURE}
         held, self._feeds = self._feeds, {}
         for key in sorted(known):
             config, measure = key
             history, row = known[key]
-            if measure == FAILURE and config in others:
+            if measure == FAILURE and (config in others or not figures(config, measure)):
                 continue
             feed = held.get(key)
             if feed is None or key in changed:
@@ -65,9 +65,10 @@ class SilenceWatch:
                 feed = feed if shown == feed else shown
             silent = self._judge(key, history, row, now)
             self._feeds[key] = feed if feed.silent == silent else replace(feed, silent=silent)
-        for config, measure in held.keys() - self._feeds.keys():
-            self._allowed.pop((config, measure), None)
-            if alert := self._alert(config, measure):
+        for key in held.keys() - self._feeds.keys():
+            self._allowed.pop(key, None)
+        for config in others:
+            if alert := self._alert(config, FAILURE):
                 self._book.end(alert, DATA_AGAIN, now)
         self.listed = list(self._feeds.values())
 

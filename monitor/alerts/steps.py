@@ -19,6 +19,7 @@ from monitor.gates.rules import (
     Gate,
     is_thin,
     judge_gate,
+    side,
     sigma_allowed,
 )
 
@@ -160,26 +161,39 @@ def step_drift(
     source = np.where(off, tripped.argmax(axis=0), source)
     source = np.where((episodes.level != PAGING) & urgent.any(axis=0), urgent.argmax(0), source)
 
-    # Calm is sought where the drop was seen or, if traffic has left that thin, in a slower window.
-    calm_since = np.full(len(source), np.nan)
-    sought = np.zeros(len(source), dtype=bool)
-    for index, reading in enumerate(drift.readings):
-        here = ~sought & (source <= index)
-        if here.any():
-            newest = recent(Gate.MEAN, reading, np.zeros(len(source)))
-            limit = reading.limits[:, Gate.MEAN]
-            slipped = sequential.slipped_level(limit, drift.variance, reading.measure)
-            here &= newest.periods.any(axis=1)
-            calm = here & mean_is_calm(reading, newest, slipped)
-            calm_since = np.where(calm, newest.since, calm_since)
-            sought |= here
+    calm_since, settled = _drift_calm(drift, source)
     calm = ~np.isnan(calm_since)
     faded = drift.evidence.max(axis=0) <= _DRIFT_RESOLVED
     signals = Signals(
         # A drop that is already over when it is first seen is no early warning.
         breach=tripped.any(axis=0) & (~off | (standing.may_start & ~calm)),
-        recovered=standing.fresh & faded & (calm | ~np.isnan(episodes.calm_since)),
-        urgent=urgent.any(axis=0),
+        recovered=standing.fresh & faded & (settled | ~np.isnan(episodes.calm_since)),
+        urgent=np.asarray(urgent.any(axis=0)),
         calm_since=calm_since,
     )
     return advance(episodes, signals), source
+
+
+def _drift_calm(drift: Drift, source: Ints) -> tuple[Floats, Bools]:
+    """Where calm periods begin, and whether they or a pass show that the drop is over.
+
+    Calm is sought where the drop was seen or, if traffic has left that thin, in a slower window.
+    """
+    calm_since = np.full(len(source), np.nan)
+    seeking, passed = np.zeros((2, len(source)), dtype=bool)
+    for index, reading in enumerate(drift.readings):
+        own = source == index
+        seeking |= own
+        if not seeking.any():
+            continue
+        newest = recent(Gate.MEAN, reading, np.zeros(len(source)))
+        found = newest.periods.any(axis=1)
+        limit = reading.limits[:, Gate.MEAN]
+        slipped = sequential.slipped_level(limit, drift.variance, reading.measure)
+        calm = seeking & found & mean_is_calm(reading, newest, slipped)
+        calm_since = np.where(calm, newest.since, calm_since)
+        passed |= own & ~found & (reading.states[:, Gate.MEAN] == PASS)
+        # A short drop may never have shown in a slower window, so this one must agree.
+        flowing = (reading.moments.n > 0).sum(axis=1) >= CALM_PERIODS
+        seeking &= ~found & flowing & (side(reading.measure) * (reading.summary.mean - limit) >= 0)
+    return calm_since, passed | ~np.isnan(calm_since)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -42,6 +43,7 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
+@lru_cache(maxsize=256)
 def clock_time(seconds: float) -> str:
     return f"{moment(seconds):%Y-%m-%d %H:%M} UTC"
 
@@ -142,9 +144,8 @@ class Case:
         return float(self.reading.limits[self.row, gate])
 
     def _period(self, column: int) -> str:
-        start = self.reading.starts[column]
-        whole_days = self.reading.window.period % DAY == 0
-        return f"{moment(start):%Y-%m-%d}" if whole_days else clock_time(start)
+        start = clock_time(float(self.reading.starts[column]))
+        return start if self.reading.window.period % DAY else start.split()[0]
 
     def _evidence(self, gate: Gate) -> list[str]:
         summary, row = self.reading.summary, self.row

@@ -15,6 +15,7 @@ from monitor.alerts.resets import predates_reset, reset_marks
 from monitor.alerts.steps import Drift, Standing, day_variance, step_drift, step_gate, weigh_drift
 from monitor.alerts.text import Case, clock_time
 from monitor.arrays import Bools, Floats, Ints
+from monitor.durations import MINUTE
 from monitor.gates.reading import Reading
 from monitor.gates.rules import BREACH, PASS, Gate, gate_names, judge_p95
 from monitor.gates.sequential import THRESHOLD, worst_run
@@ -24,8 +25,11 @@ from monitor.stats.periods import Periods
 from monitor.stats.tally import Tally
 
 _REMEMBERED = Episodes._fields[1:]
+_CALM_SINCE = Episodes._fields.index("calm_since")
 _RETELL_GROWTH = 0.1
 """Within a period, a description is written again once its tickets have changed by this much."""
+_RETELL_WARNING = 5 * MINUTE
+"""Warnings come by the thousand when every stratum swings, so theirs wait at least this long."""
 
 
 @dataclass(frozen=True)
@@ -95,9 +99,9 @@ class Watch:
             figure, miss = case.gate_miss(gate, board.p95[int(slot)])
             summary = case.gate_summary(gate, figure, miss)
             labels = names.GATE_ALERTS[name], board.window.name, name
-            calm_since = Episodes(*episode).calm_since
+            calm_since = episode[_CALM_SINCE]
             if not math.isnan(calm_since):
-                summary += _easing(reading, row, float(calm_since))
+                summary += _easing(reading, row, calm_since)
             self._put(
                 case, labels, held[row], episode, summary, miss, lambda c: c.gate_description(gate)
             )
@@ -127,10 +131,11 @@ class Watch:
         news = np.array([not any(map(_outranks_drift, own.values())) for own in alerts], bool)
         slots, drift, tripped = slots[rows], drift.take(rows), tripped[:, rows]
         whole = self.tally.roster.all_slot[slots]
-        for row in np.flatnonzero((whole != slots) & np.isin(whole, slots[tripped.any(axis=0)])):
-            tickets = self.boards[tripped[:, row].argmax()].tickets
+        breach = np.asarray(tripped.any(axis=0))
+        for row in np.flatnonzero((whole != slots) & np.isin(whole, slots[breach])).tolist():
+            tickets = self.boards[int(tripped[:, row].argmax())].tickets
             news[row] &= tickets[slots[row]] != tickets[whole[row]]
-        held = self._after_resets(held, tripped.any(axis=0))
+        held = self._after_resets(held, breach)
         windows = {board.window.name: index for index, board in enumerate(self.boards)}
         source = np.array([windows.get(str(a and a.state.get("window")), 0) for a in held])
         standing = Standing(news, news, self.fresh[slots])
@@ -153,19 +158,18 @@ class Watch:
             return
         case = self._case(slot, reading, row)
         by_period = drift.by_period[source][row : row + 1]
-        calm_since = float(Episodes(*episode).calm_since)
+        calm_since = episode[_CALM_SINCE]
         evidence = float(drift.evidence[source, row])
         first = int(worst_run(by_period).first[0])
-        if math.isnan(calm_since):
-            summary = case.drift_summary(first)
-        else:
+        offset = -by_period[0, reading.starts >= calm_since].sum()
+        if offset > 0:
             # The evidence fades at the rate at which good tickets have been offsetting it.
-            rate = -by_period[0, reading.starts >= calm_since].sum() / max(
-                self.now - reading.measure.settle - max(calm_since, reading.starts[0]), 1
-            )
-            wait = drift.evidence[:, row].max() / rate if rate > 0 else math.inf
-            clear = self.now + min(wait, max(r.window.length for r in drift.readings))
-            summary = case.drift_easing(calm_since, clear)
+            calm_for = self.now - reading.measure.settle - max(calm_since, reading.starts[0])
+            wait = drift.evidence[:, row].max() / offset * calm_for
+            longest = max(r.window.length for r in drift.readings)
+            summary = case.drift_easing(calm_since, self.now + min(wait, longest))
+        else:
+            summary = case.drift_summary(first)
         self._put(
             case,
             (names.DRIFT, "", "mean"),
@@ -215,6 +219,8 @@ class Watch:
         elif "worst_miss" in old:
             state |= {key: old[key] for key in ("worst_miss", "worst_summary")}
         period = float(case.reading.starts[-1])
+        if level != PAGING:
+            period -= period % _RETELL_WARNING
         tickets = float(case.reading.summary.tickets[case.row])
         told = float(old.get("told_tickets", 0))
         if (

@@ -14,6 +14,8 @@ from monitor.policy import Measure
 
 BREACH_P = 1e-4
 """A breach is a miss that noise would give this seldom, were the truth at the limit."""
+SPREAD_BREACH_P = 2e-4
+"""The same for `sigma` and `floor`, whose limits lie further from where healthy configs run."""
 PASS_P = 0.05
 MIN_PERIODS = 5
 MIN_TICKETS = 30
@@ -22,6 +24,9 @@ FLOOR_SIGMAS = 3
 P95_TAIL = 0.05
 TOLERANCE = 1e-9
 
+_HEAVY_TAILS = 16
+"""Means of a few lopsided scores stray further than a bell curve allows, and their noise is itself
+estimated. Both add variance in proportion to 1 / tickets; this much calibrates J-shaped scores."""
 _BOUND_Z = -special.ndtri(PASS_P)
 
 
@@ -95,7 +100,8 @@ def judge_gate(gate: Gate, summary: Summary, limit: Floats, measure: Measure) ->
     else:
         margin = side(measure) * (edge(summary, measure) - limit)
         as_bad, as_good = _edge_tails(summary, limit, measure)
-    return _states(summary, margin, as_bad, as_good, thin)
+    unlikely = as_bad < (BREACH_P if gate == Gate.MEAN else SPREAD_BREACH_P)
+    return _states(summary, margin, unlikely, as_good < PASS_P, thin)
 
 
 def judge_p95(summary: Summary, p95: Floats, above: Floats, limit: Floats) -> Ints:
@@ -103,14 +109,16 @@ def judge_p95(summary: Summary, p95: Floats, above: Floats, limit: Floats) -> In
     as_good, as_bad = _binomial_tails(above, summary.tickets, P95_TAIL)
     thin = summary.plain & is_thin(Gate.P95, summary)
     margin = np.where(summary.plain, limit - p95, P95_TAIL * summary.tickets - above)
-    states = _states(summary, margin, as_bad, as_good, thin)
+    states = _states(summary, margin, as_bad < BREACH_P, as_good < PASS_P, thin)
     return np.where(np.isnan(limit) | (summary.tickets == 0), NO_DATA, states)
 
 
-def _states(summary: Summary, margin: Floats, as_bad: Floats, as_good: Floats, thin: Bools) -> Ints:
+def _states(
+    summary: Summary, margin: Floats, surely_bad: Bools, surely_good: Bools, thin: Bools
+) -> Ints:
     """A gate never contradicts the figure shown beside it, whose room is `margin`."""
     met = margin >= -TOLERANCE
-    sure = summary.plain | np.where(met, as_good < PASS_P, as_bad < BREACH_P)
+    sure = summary.plain | np.where(met, surely_good, surely_bad)
     return np.where(sure & ~thin, np.where(met, PASS, BREACH), UNDECIDED)
 
 
@@ -145,7 +153,8 @@ def _spread_tail(summary: Summary, sigma: Floats) -> Floats:
     """
     allowed = (sigma + TOLERANCE) ** 2
     expected = allowed + summary.noise
-    variance = ratio(summary.noise * (4 * allowed + 2 * summary.noise_scale), summary.periods - 1)
+    noise_scale = summary.noise_scale * (1 + _HEAVY_TAILS * summary.thinness)
+    variance = ratio(summary.noise * (4 * allowed + 2 * noise_scale), summary.periods - 1)
     # With no noise the distribution is a point, which this floor stands in for.
     scale = np.maximum(variance / (2 * expected), 1e-24 * expected)
     tail: Floats = special.chdtrc(expected / scale, summary.period_variance / scale)

@@ -24,6 +24,8 @@ class Summary:
     """The part of `period_variance` that the sampling of tickets would give by itself."""
     noise_scale: Floats
     """A period's sampling variance, weighted by itself: thin periods make `noise` less certain."""
+    thinness: Floats
+    """The mean of 1 / tickets over the counted periods."""
     plain: Bools
     """Whether single scores are judged, with no allowance for noise."""
     sigma: Floats
@@ -75,6 +77,7 @@ def summarise(moments: Moments, min_tickets: int, plain: Bools) -> Summary:
         period_variance=period_variance,
         noise=noise,
         noise_scale=within * ratio(_dot(inverse, inverse), inverse_sum),
+        thinness=ratio(inverse_sum, means.n),
         plain=plain,
         sigma=np.sqrt(np.maximum(np.where(plain, ticket_variance, period_variance - noise), 0)),
     )

@@ -50,6 +50,24 @@ def test_slower_windows_that_still_hold_the_fault_do_not_page_again():
     assert desk.ended(**DRIFT)[-1].ending == "recovered"
 
 
+def test_a_slower_window_that_never_saw_the_drop_does_not_end_it_alone():
+    desk = after_a_good_day(5000)
+    desk.run([4.2] * 10 + [3.2], 300)
+    desk.now += 6 * HOUR
+    desk.run([4.9] * 4, 1)
+    assert desk.firing(**DRIFT, severity="critical")
+    desk.run([4.9] * 3, 1)
+    assert [alert.ending for alert in desk.ended(**DRIFT)] == ["recovered"]
+
+
+def test_it_ends_within_one_period_if_that_period_comes_to_pass():
+    desk = Desk()
+    desk.send(quality=[2] * 50)
+    assert "Drift" in names(desk.snapshot().alerts)
+    desk.send(quality=[5] * 500)
+    assert not desk.snapshot().alerts
+
+
 def test_a_few_bad_scores_after_a_perfect_day_raise_nothing():
     desk = Desk()
     desk.send(at=desk.now - HOUR, quality=[5] * 5000)

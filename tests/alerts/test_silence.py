@@ -138,8 +138,12 @@ def test_a_config_that_sends_only_statuses_can_fall_silent():
     desk = Desk()
     desk.push({"ticket_id": 1, "config": "a", "status": "ok"})
     desk.push({"ticket_id": 1, "config": "b", "status": "ok", "quality": 4})
+    desk.push({"ticket_id": 1, "config": "c", "routed_to": "tier-1"})
     desk.wait(27 * HOUR)
     assert [(a.config, a.measure) for a in desk.firing()] == [("a", "failure"), ("b", "quality")]
+    desk.push({"ticket_id": 2, "config": "a", "quality": 4})
+    desk.restart()
+    assert not desk.firing(config="a")
 
 
 def test_a_measure_goes_when_its_data_passes_retention():

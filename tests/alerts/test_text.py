@@ -1,9 +1,12 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from monitor.alerts import book
 from monitor.alerts.causes import swing_shares
+from monitor.server.store_watch import ALERT_NAME as STORE_FAILING
 from tests.support.core import MINUTE, NOON
 from tests.support.desk import Desk
 
@@ -57,3 +60,9 @@ def test_names_cannot_add_lines_or_escape_codes():
     assert alert.summary.startswith(r"a\nb: ")
     assert all(line.isprintable() for line in alert.description.splitlines())
     assert r"x\ny\x1b[31m" in alert.description
+
+
+def test_every_alert_has_a_runbook():
+    text = (Path(book.__file__).parent / "runbooks.md").read_text(encoding="utf-8")
+    alerts = {*book.GATE_ALERTS.values(), book.DRIFT, book.NO_DATA, STORE_FAILING}
+    assert set(re.findall(r"^## (Stability\w+)$", text, re.MULTILINE)) == alerts

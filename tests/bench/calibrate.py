@@ -9,7 +9,7 @@ from tests.bench import calibrate_cases as cases
 from tests.bench.calibrate_rig import FLOOR, POLICY, SIGMA
 from tests.support.scores import CONFIG_B, SHAPES
 
-TRAFFIC = (1, 10, 50, 500, 5000)
+TRAFFIC = (1, 10, 20, 50, 500, 5000)
 RUNS = 1000
 
 
@@ -36,21 +36,21 @@ def false_alerts(measure, tickets, years, **case):
 
 
 def healthy(years):
-    def row(name, quality, routing=None, **every):
-        totals = (
-            false_alerts("quality", n, years, **quality, **every)
+    def row(name, quality, routing=None, traffic=TRAFFIC, **every):
+        totals = {
+            n: false_alerts("quality", n, years, **quality, **every)
             + false_alerts("routing", n, years, **(routing or {}), **every)
             + false_alerts("failure", n, years, **every)
-            for n in TRAFFIC
-        )
-        return [name, *(f"{total:.2f}" for total in totals)]
+            for n in traffic
+        }
+        return [name, *(f"{totals[n]:.2f}" if n in totals else "not run" for n in TRAFFIC)]
 
     def rows():
         for shape in SHAPES:
             yield row(shape, {"shape": shape})
         yield row("skewed, routing at 99%", {"shape": "skewed"}, {"span": (0.99, 0.99)})
         yield row("skewed, quality sweeping 4.0-4.4 daily", {"tide": True})
-        yield row("skewed, judged 3 times a period", {}, parts=3)
+        yield row("skewed, judged 3 times a period", {}, traffic=(10, 50), parts=3)
 
     header = ["Tickets a period", *(f"{n:,}" for n in TRAFFIC)]
     table("False alerts a series-year (target: at most 1)", header, rows())
@@ -158,11 +158,24 @@ def desk(_):
         yield "Config B's first bad day pages", usual(hours, " h")
         days = [cases.desk_days_to_go(seed) for seed in range(60)]
         yield "A good config earns `go`", usual(days, " days")
+        yield "Alerts in 180 healthy days, judged hourly", str(cases.desk_false_alerts(180))
 
-    table("A desk with 500 tickets a day, through the engine", ["What", "After"], rows())
+    table("A desk with 500 tickets a day, through the engine", ["Case", "Measured"], rows())
 
 
-TABLES = {f.__name__: f for f in (faults, verdicts, endings, reach, desk, naive, healthy)}
+def silence(_):
+    traffic = (1, 5, 24, 100, 500, 2000)
+
+    def rows():
+        for name, office in (("With a daily cycle", False), ("Weekdays, 9 hours", True)):
+            rates = (cases.false_silences(n, 10, office_hours=office) for n in traffic)
+            yield [name, *(f"{rate:.1f}" for rate in rates)]
+
+    header = ["Tickets a day", *(f"{n:,}" for n in traffic)]
+    table("False silence alerts a feed-year", header, rows())
+
+
+TABLES = {f.__name__: f for f in (faults, verdicts, endings, reach, desk, silence, naive, healthy)}
 
 
 def main():

@@ -5,6 +5,8 @@ import zlib
 
 import numpy as np
 
+from monitor.alerts.feeds import MeasureFeeds
+from monitor.alerts.gaps import SHORTEST_SILENCE, allowed_gap
 from monitor.durations import DAY, HOUR, MINUTE
 from tests.bench.calibrate_rig import POLICY, draw, history_needed, simulate
 from tests.support.desk import Desk
@@ -78,6 +80,25 @@ def wandering(runs, *, gaussian):
     return fault(np.clip(4.2 + sigma * swing, 1.1, 4.99), 500, runs)
 
 
+def false_silences(tickets_a_day, years, *, office_hours=False):
+    """Silence alerts a year for a live Poisson feed, after its first two weeks."""
+    rng = _rng("silence", tickets_a_day, office_hours)
+    span = years * YEAR + 14 * DAY
+    peak = tickets_a_day * (24 / 9 if office_hours else 1.8)
+    times = np.sort(rng.uniform(0, span, rng.poisson(peak * span / DAY)))
+    if office_hours:
+        times = times[(times % DAY < 9 * HOUR) & (times // DAY % 7 < 5)]
+    else:
+        times = times[rng.random(len(times)) < (1 + 0.8 * np.sin(2 * np.pi * times / DAY)) / 1.8]
+    feed = MeasureFeeds()
+    row, sent, alerts = feed.row("a"), 0, 0
+    for last in np.flatnonzero((np.diff(times) > SHORTEST_SILENCE) & (times[:-1] > 14 * DAY)):
+        new, sent = times[sent : last + 1], last + 1
+        feed.add(np.full(len(new), row), new, new)
+        alerts += times[last + 1] - times[last] > allowed_gap(feed.arrivals, feed.tickets, row)
+    return alerts / years
+
+
 def _desk_step(desk, mean, step):
     """The next `step` seconds of a desk that takes 500 tickets a day, through the engine."""
     tickets = desk.rng.poisson(500 * step / DAY)
@@ -109,3 +130,23 @@ def desk_days_to_go(seed):
             if desk.last.verdicts and desk.verdict().verdict == "go":
                 return (desk.now - began) / DAY
     return math.inf
+
+
+def desk_false_alerts(days):
+    """Quality and routing in every window at once, with a daily cycle and two strata."""
+    desk = Desk()
+    rng = desk.rng
+    for hour in range(24 * days):
+        rate = 500 / 24 * (1 + 0.8 * math.sin(2 * math.pi * hour / 24))
+        quality, routing = rng.uniform(*HEALTHY["quality"]), rng.uniform(*HEALTHY["routing"])
+        desk.now += HOUR
+        for stratum, share in (("billing", 0.8), ("security", 0.2)):
+            tickets = rng.poisson(rate * share)
+            desk.send(
+                stratum=stratum,
+                at=desk.now - rng.uniform(0, HOUR, tickets),
+                quality=desk.scores(quality, tickets),
+                routing=desk.hits(routing, tickets),
+            )
+        desk.snapshot()
+    return len(desk.started())
