@@ -111,7 +111,9 @@ def test_any_timestamp_is_rejected_or_read_as_the_standard_library_reads_it():
         if 1970 < moment.year < 2200:
             assert read(stamp) == {0: round(moment.timestamp() * MICROS)}
         edited = stamp[:at] + inserted + stamp[at + at % 3 :]
-        assert read(edited, stamp, other).get(0) == read(edited).get(0)
+        assert (
+            read(edited, stamp, other).get(0) == read(edited).get(0) == read(*[edited] * 60).get(0)
+        )
         assert read(stamp, other).get(1) == read(other).get(0)
 
     fuzz(st.tuples(st.datetimes(timezones=zones), edits, values), check, 300)

@@ -29,6 +29,9 @@ Report = Callable[[int, Invalid], None]
 T = TypeVar("T")
 
 _ZONED_TIMES = list[Annotated[datetime, msgspec.Meta(tz=True)]]
+_NUMBERS = list[float | None]
+_SHARES = list[float | bool | None]
+_WORTH_NUMPY = 50
 _MICROSECOND_WIDTH = len("2027-01-04T09:30:00.123456")
 _UNIT_LIMITS = values.EPOCH_SECONDS_END * np.array([1, 1e3, 1e6])
 _MICROS_PER_UNIT = np.array([MICROS, 1e3, 1, 1e-3])
@@ -90,7 +93,7 @@ def texts(column: RawColumn, rule: Callable[[Any], str | None], report: Report) 
 def ids(column: RawColumn, caps: Caps, report: Report) -> list[str]:
     """Ticket ids, empty where absent or wrong."""
     column = as_list(column)
-    if set(map(type, column)) <= {int}:
+    if column and type(column[0]) is int and set(map(type, column)) == {int}:
         column = list(map(str, column))
     with suppress(TypeError, UnicodeEncodeError):
         trimmed = list(map(str.strip, column))
@@ -104,15 +107,14 @@ def _plain_numbers(column: RawColumn, *, boolean: bool) -> Floats | None:
     if isinstance(column, np.ndarray):
         converted, absent = column, int(np.isnan(column).sum())
     else:
-        column = as_list(column)
-        kinds = set(map(type, column))
-        if not kinds <= {int, float, type(None), bool if boolean else int}:
+        try:
+            plain = msgspec.convert(as_list(column), _SHARES if boolean else _NUMBERS)
+        except (msgspec.ValidationError, OverflowError):
             return None
         try:
-            converted = np.array(column, dtype=float)
-        except OverflowError:
-            return None
-        absent = column.count(None) if type(None) in kinds else 0
+            converted, absent = np.frombuffer(struct.pack(f"{len(plain)}d", *plain)), 0
+        except struct.error:
+            converted, absent = np.array(plain, dtype=float), plain.count(None)
     finite = np.count_nonzero(np.abs(converted) <= values.LARGEST)
     return converted if finite + absent == len(converted) else None
 
@@ -132,18 +134,24 @@ def _zoned_seconds(stamps: Sequence[Any]) -> Floats | None:
     except (msgspec.ValidationError, UnicodeEncodeError):
         return None
     # One producer's stamps mostly share a layout in UTC, which NumPy reads five times as fast.
-    with suppress(ValueError, IndexError):
-        zone = b"Z" if stamps[0].endswith("Z") else b"+00:00"
-        width = len(stamps[0]) - len(zone)
-        parts = np.frombuffer("".join(stamps).encode(), f"S{width},S{len(zone)}")
-        if (
-            width <= _MICROSECOND_WIDTH
-            and len(parts) == len(stamps)
-            and (parts["f1"] == zone).all()
-        ):
-            seconds: Floats = parts["f0"].astype("datetime64[us]").view(np.int64) / MICROS
+    seconds = _uniform_seconds(stamps) if len(stamps) >= _WORTH_NUMPY else None
+    if seconds is None:
+        return np.fromiter(map(datetime.timestamp, moments), float, len(moments))
+    return seconds
+
+
+def _uniform_seconds(stamps: Sequence[str]) -> Floats | None:
+    """None unless these valid stamps are all in UTC, of one width, and exact in microseconds."""
+    zone = b"Z" if stamps[0].endswith("Z") else b"+00:00"
+    width = len(stamps[0]) - len(zone)
+    with suppress(ValueError):
+        layout = [("time", "S", width), ("zone", "S", len(zone))]
+        parts = np.frombuffer("".join(stamps).encode(), layout)
+        uniform = len(parts) == len(stamps) and parts["zone"].tobytes() == zone * len(stamps)
+        if uniform and width <= _MICROSECOND_WIDTH:
+            seconds: Floats = parts["time"].astype("datetime64[us]").view(np.int64) / MICROS
             return seconds
-    return np.fromiter(map(datetime.timestamp, moments), float, len(moments))
+    return None
 
 
 def _epochs(column: RawColumn, report: Report) -> Floats:

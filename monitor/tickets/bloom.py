@@ -7,16 +7,15 @@ import numpy as np
 from monitor.arrays import Bools, Keys
 
 KEYS_PER_WORD = 4
-"""At this load, about one new key in 200 is taken for a known one."""
+"""At this load, about one new key in 170 is taken for a known one."""
+
+_BITS = np.random.default_rng(0).integers(64, size=(2**12, 6), dtype=np.uint64)
+_PATTERNS: Keys = np.bitwise_or.reduce(np.uint64(1) << _BITS, axis=1)
 
 
 def patterns(keys: Keys) -> Keys:
     """The bits that each key sets in its word. Keys are hashes already, so their low bits serve."""
-    one, low = np.uint64(1), np.uint64(63)
-    bits = one << (keys & low)
-    for shift in (6, 12, 18, 24):
-        bits |= one << ((keys >> np.uint64(shift)) & low)
-    return bits
+    return _PATTERNS.take(keys.view(np.int64) & (len(_PATTERNS) - 1))
 
 
 class Bloom:

@@ -112,7 +112,9 @@ def test_every_spelling_of_a_time_gives_one_instant_in_any_local_zone(stamps, mo
 def test_a_time_reads_the_same_whatever_its_neighbours_look_like(digits, zone):
     stamp = f"2027-01-04T00:00:00{digits}{zone}"
     neighbours = [stamp, "2027-01-04T00:00:00.25Z", "2027-01-04", None]
-    found = [check(GOOD | {"timestamp": stamp}, GOOD | {"timestamp": n}) for n in neighbours]
+    found = [
+        check(*[GOOD | {"timestamp": stamp}] * 99, GOOD | {"timestamp": n}) for n in neighbours
+    ]
     assert len({validated.batch.event_time[0] for validated in found}) == 1
 
 
