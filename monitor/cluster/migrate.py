@@ -51,13 +51,11 @@ async def _copy(database: Database, stream: Stream) -> int:
     async for page in source.read(max(last - 1, 0)):
         for position, record in page:
             parts = await persist(partial(stream.split, record), _PATIENCE_SECONDS)
-            for number, (part, payload) in enumerate(parts):
+            for number, draft in enumerate(parts):
                 if (position, number) > (last, last_part):
                     message_id = f"{source.identity}.{position}.{number}"
-                    partitions = stream.partitions.of_record(part)
-                    append = partial(stream.append, message_id, partitions, payload)
-                    await persist(append, _PATIENCE_SECONDS)
-                    events += len(part) if isinstance(part, Batch) else 0
+                    await persist(partial(stream.append, message_id, draft), _PATIENCE_SECONDS)
+                    events += len(draft.rows) if isinstance(record, Batch) else 0
     await database.run(partial(meta.put, key=_MIGRATED_TO, value=position))
     return events
 

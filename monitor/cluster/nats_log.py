@@ -7,19 +7,17 @@ from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from uuid import uuid4
 
-import numpy as np
 import structlog
 from xxhash import xxh32_intdigest
 
-from monitor.arrays import Ints
 from monitor.cluster.calls import Calls, NoAnswer
 from monitor.cluster.link import RETRY_SECONDS, persist
+from monitor.cluster.messages import Message
 from monitor.cluster.partitions import describe
 from monitor.cluster.peers import Peers
 from monitor.cluster.receipts import UNKNOWN, AskReceipt, Receipts, Share, combine, share_of
-from monitor.cluster.stream import Message, Stream
+from monitor.cluster.stream import Stream
 from monitor.cluster.tail import Tail
-from monitor.events.batch import Batch
 from monitor.events.records import Control, Record
 from monitor.store.database import StoreUnavailable
 from monitor.store.log import Apply, LostTrack, Unconfirmed
@@ -120,7 +118,7 @@ class NatsLog:
                 raise LostTrack("this replica has fallen far behind the log")
             for message in messages:
                 if message.partitions & self._shard:
-                    record, rows, events = self._select(message, self._shard)
+                    record, rows, events = message.select(self._stream.partitions, self._shard)
                     applied = await apply(_position(message), record)
                     self._receipts.keep(message.id, share_of(applied, rows, events))
                 last = _position(message) if message.id else last
@@ -133,18 +131,18 @@ class NatsLog:
         if isinstance(record, Control):
             self._require_replica(record)
         deadline = time.monotonic() + _STORE_SECONDS
+        split = partial(self._stream.split, record, self._peers.shards(self._stream.partitions.all))
         stored = []
         # One at a time, or a message that had to be sent again would fall behind a later one.
         async with self._turn:
-            parts = await persist(partial(self._stream.split, record), _left(deadline))
-            for part, payload in parts:
-                message_id, partitions = uuid4().hex, self._stream.partitions.of_record(part)
-                append = partial(self._stream.append, message_id, partitions, payload)
+            for draft in await persist(split, _left(deadline)):
+                message_id = uuid4().hex
+                append = partial(self._stream.append, message_id, draft)
                 sequence = await persist(append, _left(deadline))
-                stored.append((part, partitions, AskReceipt(sequence, message_id)))
+                stored.append((draft, AskReceipt(sequence, message_id)))
                 deadline = time.monotonic() + _STORE_SECONDS
         applied = combine(
-            [(_size(part), await self._shares(mask, asked)) for part, mask, asked in stored]
+            [(draft.rows, await self._shares(draft.partitions, asked)) for draft, asked in stored]
         )
         unknown = applied.outcomes == UNKNOWN
         if isinstance(record, Control) and unknown.any():
@@ -190,24 +188,12 @@ class NatsLog:
                 raise Unconfirmed("this replica is behind the log") from None
         return shares
 
-    def _select(self, message: Message, partitions: int) -> tuple[Record, Ints, int]:
-        """What the message holds of these partitions, its rows there, and the message's size."""
-        record = message.record()
-        if isinstance(record, Batch) and message.partitions & ~partitions:
-            rows = self._stream.partitions.rows(record, partitions)
-            return record.take(rows), rows, len(record)
-        return record, np.arange(_size(record)), _size(record)
-
     def _records(self, messages: Sequence[Message], partitions: int) -> list[tuple[int, Record]]:
         return [
-            (_position(message), self._select(message, partitions)[0])
+            (_position(message), message.select(self._stream.partitions, partitions).record)
             for message in messages
             if message.partitions & partitions
         ]
-
-
-def _size(record: Record) -> int:
-    return len(record) if isinstance(record, Batch) else 1
 
 
 def _left(deadline: float) -> float:

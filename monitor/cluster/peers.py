@@ -24,7 +24,7 @@ Standing = Literal["ready", "stale", "away"]
 SILENCE_SECONDS = 3.0
 _ANNOUNCE_SECONDS = 0.5
 _RECONNECT_SECONDS = 1.0
-_ASK_AGAIN_SECONDS = 2.0
+_ASK_AGAIN_SECONDS = SILENCE_SECONDS + _ANNOUNCE_SECONDS
 
 
 class _Announcement(msgspec.Struct):
@@ -69,6 +69,13 @@ class Peers:
         own = _Announcement(self._calls.node, f"{self._partitions:x}", standing)
         with suppress(StoreUnavailable):
             await self._link.send(self._subject, msgspec.json.encode(own))
+
+    def shards(self, partitions: int) -> list[int]:
+        """These partitions in groups, of which each known node follows all or nothing."""
+        groups = [partitions]
+        for followed in {self._partitions, *(peer.partitions for peer in self._live())}:
+            groups = [part for g in groups for part in (g & followed, g & ~followed) if part]
+        return groups
 
     def absent(self, partitions: int) -> int:
         """Those of these that surely have no live replica: we were listening, and none spoke."""

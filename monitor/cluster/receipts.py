@@ -37,18 +37,15 @@ def share_of(applied: Applied, rows: Ints, events: int) -> Share:
     return Share(outcomes.tobytes(), [_at(int(rows[r.index]), r) for r in applied.rejected])
 
 
-def combine(messages: Sequence[tuple[int, Sequence[Share]]]) -> Applied:
-    """One receipt from each message's number of events and shares. Shards may overlap."""
-    outcomes = np.full(sum(events for events, _ in messages), UNKNOWN, dtype=np.int8)
+def combine(messages: Sequence[tuple[Ints, Sequence[Share]]]) -> Applied:
+    """A record's receipt, from its rows in each message and their shares. Shards may overlap."""
+    outcomes = np.full(sum(len(rows) for rows, _ in messages), UNKNOWN, dtype=np.int8)
     rejected = []
-    start = 0
-    for events, shares in messages:
-        own = outcomes[start : start + events]
+    for rows, shares in messages:
         for share in shares:
-            untold = own == UNKNOWN
-            own[untold] = np.frombuffer(share.outcomes, np.int8)[untold]
-            rejected += [_at(start + r.index, r) for r in share.rejected if untold[r.index]]
-        start += events
+            untold = outcomes[rows] == UNKNOWN
+            outcomes[rows[untold]] = np.frombuffer(share.outcomes, np.int8)[untold]
+            rejected += [_at(int(rows[r.index]), r) for r in share.rejected if untold[r.index]]
     return Applied(outcomes, sorted(rejected, key=lambda rejection: rejection.index))
 
 

@@ -5,55 +5,25 @@ and a fail-over leaves nothing to rebuild.
 """
 
 import asyncio
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
 
-import numpy as np
 import structlog
-from nats.js.api import Header, StreamState
+from nats.js.api import StreamState
 from nats.js.errors import NotFoundError
 
 from monitor.cluster.link import Link, reaching
+from monitor.cluster.messages import Draft, Message, drafts
 from monitor.cluster.partitions import Partitions
 from monitor.cluster.provision import Charter, read_charter
 from monitor.errors import UserError
-from monitor.events.batch import Batch
-from monitor.events.records import DamagedRecord, Record, decode, encode
+from monitor.events.records import Record
 from monitor.store.database import StoreUnavailable
 
 log = structlog.get_logger()
 
-_PARTITIONS = "Stability-Partitions"
 _MESSAGE_BYTES = 256 * 1024
 _PAGE_MESSAGES = 128
 """A page of the largest messages stays under what a server will queue for one client."""
-
-
-@dataclass(frozen=True, slots=True)
-class Message:
-    sequence: int
-    id: str
-    partitions: int
-    """Those of its configs. 0 if no monitor wrote it, or if it was deleted."""
-    payload: bytes
-
-    @classmethod
-    def of(cls, sequence: int, headers: Mapping[str, str] | None, payload: bytes | None) -> Self:
-        headers = headers or {}
-        partitions = int(headers.get(_PARTITIONS, "0"), 16)
-        return cls(sequence, headers.get(Header.MSG_ID, ""), partitions, payload or b"")
-
-    def record(self) -> Record:
-        """Raises UserError."""
-        try:
-            return decode(self.payload)
-        except DamagedRecord as error:
-            raise UserError(
-                f"message {self.sequence} of the stream is damaged ({error}):"
-                " restore a backup, or delete the message to accept the loss"
-            ) from None
 
 
 class Stream:
@@ -64,16 +34,15 @@ class Stream:
         self.charter = charter
         self.partitions = Partitions(charter.partitions)
 
-    async def split(self, record: Record) -> list[tuple[Record, bytes]]:
-        """The record in parts that each fit a message, in order, with their stored forms."""
-        return list(_parts(record, min(self.link.payload_limit, _MESSAGE_BYTES)))
+    async def split(self, record: Record, shards: Sequence[int] = ()) -> list[Draft]:
+        limit = min(self.link.payload_limit, _MESSAGE_BYTES)
+        return list(drafts(record, self.partitions, shards or [self.partitions.all], limit))
 
-    async def append(self, message_id: str, partitions: int, payload: bytes) -> int:
+    async def append(self, message_id: str, draft: Draft) -> int:
         """Its sequence number, once a quorum has it. Repeated with one id, it is stored once."""
-        headers = {Header.MSG_ID.value: message_id, _PARTITIONS: f"{partitions:x}"}
         with reaching():
             ack = await self.link.jetstream.publish(
-                f"{self.link.name}.log", payload, headers=headers
+                f"{self.link.name}.log", draft.payload, headers=draft.headers(message_id)
             )
         if not ack.seq:
             raise StoreUnavailable("NATS is still storing an earlier attempt")
@@ -118,15 +87,3 @@ class Stream:
             log.warning("message_deleted", sequence=sequence)
             return sequence
         raise StoreUnavailable(f"NATS does not have message {sequence} yet")
-
-
-def _parts(record: Record, limit: int) -> Iterator[tuple[Record, bytes]]:
-    payload = encode(record)
-    if len(payload) <= limit:
-        yield record, payload
-    elif isinstance(record, Batch) and len(record) > 1:
-        count = min(len(record), math.ceil(len(payload) / max(limit, 1)) + 1)
-        for rows in np.array_split(np.arange(len(record)), count):
-            yield from _parts(record.take(rows), limit)
-    else:
-        raise StoreUnavailable("one event is larger than max_payload of the NATS servers")

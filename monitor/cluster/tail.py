@@ -11,8 +11,9 @@ from nats.aio.msg import Msg
 
 from monitor.clock import Clock
 from monitor.cluster.link import reaching
+from monitor.cluster.messages import Message
 from monitor.cluster.provision import bucket
-from monitor.cluster.stream import Message, Stream
+from monitor.cluster.stream import Stream
 from monitor.store.database import StoreUnavailable
 
 STALE_SECONDS = 5.0

@@ -17,9 +17,7 @@ class Links:
         return self.settings.external_url or self.own_url.rstrip("/")
 
     def page(self, alert: Alert) -> str:
-        view = {"config": alert.config, "measure": alert.measure, "window": alert.window}
-        query = urlencode({key: value for key, value in view.items() if value}, quote_via=quote)
-        return f"{self.home}/?{query}".removesuffix("?")
+        return f"{self.home}/?{_view(alert)}".removesuffix("?")
 
     def runbook(self, alert: Alert) -> str:
         page = self.settings.runbook_url or f"{self.home}/runbooks"
@@ -29,11 +27,16 @@ class Links:
         """Grafana where there is one, else the daemon's own page."""
         if not (self.settings.grafana_url and alert.config):
             return self.page(alert)
-        config = quote(alert.config, safe="")
-        return f"{self.settings.grafana_url}/d/stability-config?var-config={config}"
+        return f"{self.settings.grafana_url}/d/stability-config?{_view(alert, prefix='var-')}"
 
     def titled(self, alert: Alert) -> dict[str, str]:
         links = {"Runbook": self.runbook(alert), "Dashboard": self.dashboard(alert)}
         if links["Dashboard"] != self.page(alert):
             links["Status page"] = self.page(alert)
         return links
+
+
+def _view(alert: Alert, prefix: str = "") -> str:
+    """A query without the empty labels: Grafana would keep one in place of its default."""
+    view = {"config": alert.config, "measure": alert.measure, "window": alert.window}
+    return urlencode({prefix + key: value for key, value in view.items() if value}, quote_via=quote)

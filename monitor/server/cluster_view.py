@@ -18,7 +18,8 @@ from monitor.server.service import Service
 from monitor.server.view import NoFigures, View
 from monitor.snapshot import Alert, AlertsDocument, Detail, StatsDocument, Verdict
 
-_ANSWER_SECONDS = 5.0
+_ANSWER_SECONDS = 8.0
+"""Enough to ask a second replica, and less than a release gate waits."""
 
 
 class AskStats(Struct):

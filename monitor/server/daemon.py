@@ -41,9 +41,9 @@ def serve(load: Callable[[], Settings], clock: Clock | None = None) -> int:
     configure_logs(settings.log_level, settings.log_format)
     access = Access(settings)
     _tune_process()
-    with closing(Database(settings.data_dir)) as database, bind(settings) as listener:
+    with closing(Database(settings.data_dir)) as database:
         try:
-            uvloop.run(_run(settings, load, access, database, listener, clock or SystemClock()))
+            uvloop.run(_run(settings, load, access, database, clock or SystemClock()))
         except Exception as error:
             cause = _first_cause(error)
             if isinstance(cause, UserError):
@@ -59,16 +59,22 @@ def serve(load: Callable[[], Settings], clock: Clock | None = None) -> int:
 
 @asynccontextmanager
 async def _open(
-    settings: Settings, database: Database, clock: Clock, url: str
-) -> AsyncIterator[View]:
+    settings: Settings, database: Database, clock: Clock
+) -> AsyncIterator[Callable[[str], View]]:
+    """Opens the log. What it yields makes the service, given the daemon's own URL."""
     if settings.store == SQLITE:
-        notifier = Notifier(settings.notify, database, clock, url)
-        yield View(Service(settings, database, await SqliteLog.open(database), notifier, clock))
+        store = await SqliteLog.open(database)
+
+        def make(url: str) -> View:
+            notifier = Notifier(settings.notify, database, clock, url)
+            return View(Service(settings, database, store, notifier, clock))
+
+        yield make
     else:
         from monitor.server.replica import open_replica
 
-        async with open_replica(settings, database, clock, url) as view:
-            yield view
+        async with open_replica(settings, database, clock) as make_replica:
+            yield make_replica
 
 
 async def _run(
@@ -76,12 +82,13 @@ async def _run(
     load: Callable[[], Settings],
     access: Access,
     database: Database,
-    listener: socket.socket,
     clock: Clock,
 ) -> None:
-    url = _own_url(settings, listener)
-    async with _open(settings, database, clock, url) as view:
-        await _serve(settings, load, access, view, listener, url)
+    # The port opens last: while NATS is awaited, a producer should be refused and not left hanging.
+    async with _open(settings, database, clock) as make:
+        with bind(settings) as listener:
+            url = _own_url(settings, listener)
+            await _serve(settings, load, access, make(url), listener, url)
 
 
 async def _serve(

@@ -1,7 +1,7 @@
 """The service as one replica of a shard. A daemon on SQLite never imports this."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -33,8 +33,8 @@ _REJOIN_SECONDS = 20.0
 
 @asynccontextmanager
 async def open_replica(
-    settings: Settings, database: Database, clock: Clock, own_url: str
-) -> AsyncIterator[View]:
+    settings: Settings, database: Database, clock: Clock
+) -> AsyncIterator[Callable[[str], View]]:
     """Raises UserError."""
     if await database.run(has_unmigrated):
         raise UserError(
@@ -50,9 +50,13 @@ async def open_replica(
             return not config or bool(node.stream.partitions.of(config) & node.shard)
 
         await database.run(partial(keep_only, wanted=is_ours))
-        paging = Paging(node, clock)
-        paging.notifier = Notifier(settings.notify, database, clock, own_url, paging.may_deliver)
-        yield ClusterView(Replica(settings, database, node, paging, clock), node)
+
+        def make(url: str) -> View:
+            paging = Paging(node, clock)
+            paging.notifier = Notifier(settings.notify, database, clock, url, paging.may_deliver)
+            return ClusterView(Replica(settings, database, node, paging, clock), node)
+
+        yield make
 
 
 class _AdoptingEvaluator(Evaluator):

@@ -7,6 +7,7 @@ from tests.cluster.traffic import (
     figures,
     firing,
     lease_holder,
+    metric,
     receipt,
     steady,
     verdict,
@@ -53,8 +54,7 @@ def test_a_take_over_sends_what_was_not_sent_and_replays_nothing_old(server, sta
         (standby,) = (node for node in nodes if node is not holder)
 
         def pending(node):
-            lines = node.get("/metrics").text.splitlines()
-            return float(next(x for x in lines if x.startswith("stability_notifications_pe"))[-3:])
+            return metric(node, "stability_notifications_pending")
 
         holder.post([*breach("over"), *breach("ongoing")])
         hook.wait_for(2)

@@ -7,6 +7,7 @@ from tests.cluster.traffic import (
     configs_in,
     figures,
     firing,
+    metric,
     receipt,
     steady,
     verdict,
@@ -16,10 +17,6 @@ from tests.support.daemon import eventually, run_monitor
 from tests.support.receiver import Receiver
 
 TOKEN = "a-token-that-is-long-enough"
-
-
-def metric(node, name):
-    return float(re.search(rf"^{name} (\S+)$", node.get("/metrics").text, re.MULTILINE)[1])
 
 
 def exported(node):

@@ -1,6 +1,7 @@
 """Events whose verdict is known, and ways to compare what nodes say."""
 
 import json
+import re
 import time
 
 from monitor.cluster.partitions import Partitions
@@ -44,6 +45,12 @@ def figures(node):
 
 def verdict(node, config):
     return node.get("/v1/verdict", config=config).json()
+
+
+def metric(node, name):
+    return float(
+        re.search(rf"^{name}(?:{{.*}})? (\S+)$", node.get("/metrics").text, re.MULTILINE)[1]
+    )
 
 
 def firing(node):

@@ -13,6 +13,10 @@ from monitor.notify.transport import DeliveryError, Transport, mute
 
 _MENTION_MARK = re.compile("[@<]")
 _ZERO_WIDTH_SPACE = "\u200b"
+_MISMATCHED_PAGERS = ("jira", "opsgenie", "splunk")
+"""Apprise matches a recovery to their pages by its title, or has one page for every config."""
+_WORTH_SPLITTING = 1_000
+"""A service that takes less, such as SMS, gets the start of a message rather than many parts."""
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,9 +33,16 @@ class Apprise(Receiver):
         service = apprise.Apprise.instantiate(self.url)
         if service is None:
             raise ValueError("is not a URL that Apprise can use")
-        scheme = self.url.partition(":")[0].strip().lower()
+        # Apprise's own form of the URL, since a service may have several schemes.
+        scheme = service.url().partition(":")[0]
         if scheme == "pagerduty":
             raise ValueError("would open pages and never resolve them: use notify.pagerduty")
+        if scheme in _MISMATCHED_PAGERS:
+            raise ValueError("would not resolve the right pages: reach it through Alertmanager")
+        # Apprise would send a message whole, and one refused as too long would block the queue.
+        if service.overflow_mode == apprise.OverflowMode.UPSTREAM and "overflow=" not in self.url:
+            roomy = service.body_maxlen >= _WORTH_SPLITTING
+            service.overflow_mode = apprise.OverflowMode("split" if roomy else "truncate")
         self._is_mail = scheme in ("mailto", "mailtos")
         self._apprise = apprise.Apprise(service)
         # Apprise blocks. On a thread of its own, a service that hangs holds up nothing else.
