@@ -85,3 +85,13 @@ def sum_by(codes: Ints, weights: Ints | None = None) -> tuple[Ints, Ints]:
     """
     found, index = distinct(codes)
     return found, np.bincount(index, weights, len(found)).astype(np.int64, copy=False)
+
+
+def among(keys: Keys, known: Keys) -> Bools:
+    """Which keys are in `known`, which is sorted and not empty.
+
+    >>> among(np.array([3, 4], np.uint64), np.array([1, 3], np.uint64)).tolist()
+    [True, False]
+    """
+    found: Bools = known.take(known.searchsorted(keys), mode="clip") == keys
+    return found

@@ -33,7 +33,7 @@ SECONDS = float(os.environ.get("FUZZ_SECONDS", "0"))
 DEFAULTS = Settings()
 POLICY = DEFAULTS.policy()
 
-texts = st.text(st.characters(exclude_categories=()), max_size=12)
+texts = st.text(st.characters(exclude_categories=()), max_size=12) | st.just("\ud83d")
 plain = st.one_of(st.none(), st.booleans(), st.integers(), st.floats(), texts, st.integers(0, 5))
 values = st.recursive(
     plain, lambda x: st.lists(x, max_size=3) | st.dictionaries(texts, x, max_size=3), max_leaves=5

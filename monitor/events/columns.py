@@ -109,7 +109,7 @@ def _plain_numbers(column: RawColumn, *, boolean: bool) -> Floats | None:
     else:
         try:
             plain = msgspec.convert(as_list(column), _SHARES if boolean else _NUMBERS)
-        except (msgspec.ValidationError, OverflowError):
+        except (msgspec.ValidationError, OverflowError, UnicodeEncodeError):
             return None
         try:
             converted, absent = np.frombuffer(struct.pack(f"{len(plain)}d", *plain)), 0

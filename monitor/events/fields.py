@@ -43,6 +43,9 @@ class Rejection(Struct, frozen=True):
     reason: Reason
     message: str
 
+    def at(self, index: int) -> "Rejection":
+        return Rejection(index, self.reason, self.message)
+
 
 class Receipt(Struct):
     """The reply of `POST /v1/events`. Each event is counted in exactly one of the first four."""

@@ -32,12 +32,15 @@ def read_events(body: bytes, *, gzipped: bool, limits: LimitSettings, layout: La
     if len(body) > _SLICE:
         _check_shape(body, limits)
     events = layout.decode(body)
+    laid_out = events is not None
     if events is None:
         events = _decode(body, limits)
         layout.learn(events)
     if len(events) > limits.events_per_request:
         raise _too_many(limits)
-    if len(body) <= _SLICE and _openings(body) > max(limits.nesting, len(events) + 1):
+    # With one bracket for each event, and all of them objects, nothing nests.
+    flat = len(events) + 1 if laid_out else 0
+    if len(body) <= _SLICE and _openings(body) > max(limits.nesting, flat):
         _check_shape(body, limits)
     return events
 

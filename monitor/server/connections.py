@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import socket
 import ssl
+import sys
 from collections.abc import Iterator
 from http import HTTPStatus
 from time import monotonic
@@ -101,6 +102,7 @@ class _Connection(HttpToolsProtocol):
     owner: HttpServer
     _header_bytes: int | None = 0
     """None while a body is coming."""
+    _data = b""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -117,7 +119,25 @@ class _Connection(HttpToolsProtocol):
                 self.turn_away(Refused("too_large", f"the headers are over {_HEADER_BYTES} bytes"))
                 return
             self._header_bytes += len(data)
+        self._data = data
         super().data_received(data)
+        self._data = b""
+
+    def _unsupported_upgrade_warning(self) -> None:
+        """Read an offer to upgrade, which Java's client makes by default, as a plain request.
+
+        uvicorn calls this as it handles the parser's stop, at which the body would be lost.
+        """
+        stop = sys.exception()
+        assert stop is not None
+        method = self.parser.get_method()
+        if method == b"CONNECT":
+            self.send_400_response("CONNECT is not served.")
+            return
+        headers = [b"%b: %b" % pair for pair in self.headers if pair[0] != b"upgrade"]
+        head = b"\r\n".join([b"%b %b HTTP/1.1" % (method, self.url), *headers, b"", b""])
+        self.parser = type(self.parser)(self)
+        self.data_received(head + self._data[stop.args[0] :])
 
     def on_message_begin(self) -> None:
         # Time spent idle does not count against the request.
@@ -126,11 +146,14 @@ class _Connection(HttpToolsProtocol):
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
-        self._header_bytes = None
-        super().on_headers_complete()
+        if not self.parser.should_upgrade():
+            self._header_bytes = None
+            super().on_headers_complete()
 
     def on_message_complete(self) -> None:
         self._header_bytes = 0
+        if self.parser.should_upgrade():
+            return
         if not self.cycle.response_complete:
             self.owner.waiting.pop(self, None)
         super().on_message_complete()

@@ -73,6 +73,8 @@ class Evaluator:
         async for page in source.read(self.position):
             await self._off_loop(partial(self._replay, [record for _, record in page]))
             self.position = page[-1][0]
+        # The log keeps a little more than retention, and the replay has brought that back.
+        engine.expire(self._clock.now())
         log.info("recovered", from_checkpoint=bool(saved), events_replayed=self.unsaved_events)
 
     async def apply(self, position: int, record: Record) -> Applied:

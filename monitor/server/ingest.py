@@ -9,9 +9,10 @@ from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
+import structlog
 
 from monitor.clock import Clock
-from monitor.events.fields import Receipt, Rejection
+from monitor.events.fields import Receipt
 from monitor.events.objects import Layout, sent_among, validate_objects
 from monitor.events.records import Record
 from monitor.events.validate import Validated
@@ -22,6 +23,8 @@ from monitor.settings.serving import LimitSettings
 from monitor.text import printable
 from monitor.tickets.identity import Outcome
 from monitor.tickets.intake import Applied
+
+log = structlog.get_logger()
 
 _GROUP_EVENTS = 2_000
 """A group this large has spread its fixed costs, and waiting for more would idle the disk."""
@@ -54,6 +57,7 @@ class Ingest:
         self._commit = commit
         self._waiting: deque[_Request] = deque()
         self._arrived = asyncio.Event()
+        self._one_by_one = 0
 
     def submit(self, body: bytes, *, gzipped: bool) -> asyncio.Future[Receipt]:
         """Resolves once the valid events are durable and counted, or raises Refused."""
@@ -70,26 +74,40 @@ class Ingest:
                 if not self._waiting:
                     self._arrived.clear()
                     await self._arrived.wait()
-                task = tasks.create_task(self._finish(*self._validate_group()))
+                task = tasks.create_task(self._finish(*self._next_group()))
                 task.add_done_callback(lambda _: places.release())
                 await asyncio.sleep(0)
 
-    def _validate_group(self) -> tuple[list[_Request], Validated]:
+    def _next_group(self) -> tuple[list[_Request], Validated]:
         group: list[_Request] = []
+        try:
+            return group, self._validate_into(group)
+        except Exception:
+            # Input that we did not foresee must cost its own request, not the daemon.
+            log.exception("validation_failed")
+        if len(group) == 1:
+            _refuse(group, Refused("unreadable", "the monitor failed on this body; see its log"))
+        else:
+            self._one_by_one = len(group)
+            self._waiting.extendleft(reversed(group))
+        return [], validate_objects([], self._policy, None)[0]
+
+    def _validate_into(self, group: list[_Request]) -> Validated:
+        most = 1 if self._one_by_one else len(self._waiting)
+        self._one_by_one = max(self._one_by_one - 1, 0)
         parts: list[list[Any]] = []
         total = 0
-        while self._waiting and total < _GROUP_EVENTS:
-            request = self._waiting.popleft()
+        while len(group) < most and total < _GROUP_EVENTS:
+            group.append(request := self._waiting.popleft())
             try:
                 events = read_events(
                     request.body, gzipped=request.gzipped, limits=self._limits, layout=self._layout
                 )
             except Refused as refused:
-                _refuse([request], refused)
+                _refuse([group.pop()], refused)
                 break  # It may have been costly, so let the loop's other work have a turn.
             request.size = len(events)
             total += len(events)
-            group.append(request)
             parts.append(events)
         events = list(chain.from_iterable(parts))
         validated, ignored = validate_objects(events, self._policy, self._clock.now())
@@ -97,7 +115,7 @@ class Ingest:
             for request, part in zip(group, parts, strict=True):
                 own = sorted(sent_among(ignored, part))[:_FIELDS_NAMED]
                 request.ignored = tuple(printable(name[:100]) for name in own)
-        return group, validated
+        return validated
 
     async def _finish(self, group: list[_Request], validated: Validated) -> None:
         bounds = [0, *accumulate(request.size for request in group)]
@@ -111,9 +129,7 @@ class Ingest:
                 return
             outcomes[validated.kept] = applied.outcomes
             if applied.rejected:
-                capped = [
-                    _at(int(validated.kept[cause.index]), cause) for cause in applied.rejected
-                ]
+                capped = [cause.at(int(validated.kept[cause.index])) for cause in applied.rejected]
                 rejected = sorted([*rejected, *capped], key=lambda cause: cause.index)
 
         owner = np.repeat(np.arange(len(group)), np.diff(bounds))
@@ -125,14 +141,10 @@ class Ingest:
             own = (
                 rejected[bisect_left(indexes, first) : bisect_left(indexes, last)] if failed else []
             )
-            causes = [_at(cause.index - first, cause) for cause in own]
+            causes = [cause.at(cause.index - first) for cause in own]
             if not request.done.done():
                 receipt = Receipt(accepted, duplicates, corrected, causes, list(request.ignored))
                 request.done.set_result(receipt)
-
-
-def _at(index: int, cause: Rejection) -> Rejection:
-    return Rejection(index, cause.reason, cause.message)
 
 
 def _refuse(group: list[_Request], refused: Refused) -> None:

@@ -9,7 +9,7 @@ from uuid import uuid4
 from monitor.errors import UserError
 from monitor.events.batch import Batch
 from monitor.store import meta
-from monitor.store.database import FILE_NAME, check_format, reading
+from monitor.store.database import FILE_NAME, check_format, is_surroundings, reading
 from monitor.store.scrub import delete_damaged
 from monitor.store.sqlite_log import read_page
 
@@ -29,7 +29,12 @@ def back_up(data_dir: Path, target: Path, *, salvage: bool = False) -> tuple[int
         os.close(os.open(partial, os.O_CREAT | os.O_EXCL, 0o600))
         with reading(source) as original, closing(sqlite3.connect(partial)) as copy:
             check_format(original, source)
-            original.backup(copy)
+            try:
+                original.backup(copy)
+            except sqlite3.DatabaseError as error:
+                if is_surroundings(error):
+                    raise UserError(f"cannot write {target}: {error}") from None
+                raise
             copy.execute("PRAGMA journal_mode = DELETE")
             # Restored, the copy is a new log: no checkpoint of the original fits it.
             with copy:

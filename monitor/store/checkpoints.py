@@ -24,7 +24,6 @@ from monitor.tickets.ledger import Segment
 from monitor.tickets.rows import Rows
 
 DIRECTORY = "checkpoint"
-_CORE = ("events", "tickets", "stats", "alerts")
 _OWN_FILE_ROWS = 20_000
 """A segment this large is written once, to a file of its own, and then read from there."""
 
@@ -73,6 +72,8 @@ class Checkpoints:
                 return _Reader(file, self).load()
         except OSError as error:
             raise Damaged(f"{error.filename}: {error.strerror}") from None
+        except (pickle.UnpicklingError, AttributeError, ImportError, TypeError) as error:
+            raise Unusable(f"this program cannot read it: {error}") from None
 
     def discard(self, *, keep_aside: bool) -> None:
         """What is kept aside, for a look at the damage, stays until the next damage."""
@@ -105,7 +106,7 @@ class Checkpoints:
                 path.unlink()
 
     def store_segment(self, segment: Segment) -> _SegmentFile:
-        if segment not in self._files:
+        if segment not in self._files or not (self._directory / self._files[segment].name).exists():
             columns = _columns(segment.rows)
             digest = xxh3_128()
             partial = self._directory / "partial"
@@ -195,7 +196,6 @@ def _sync(paths: Iterable[Path]) -> None:
 
 @cache
 def _code() -> str:
-    """Changes with any code that gives the pickled state its meaning."""
-    root = Path(__file__).parents[1]
-    sources = [Path(__file__), *(p for name in _CORE for p in sorted((root / name).glob("*.py")))]
+    """Changes with the program, and with what pickles its state."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return f"{sys.version_info[:2]} {np.__version__} {[_checksum(path) for path in sources]}"

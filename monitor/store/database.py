@@ -137,7 +137,13 @@ def _open(path: Path) -> sqlite3.Connection:
     return connection
 
 
+def is_surroundings(error: Exception) -> bool:
+    """Whether the disk, a permission or a lock is to blame, and not the file's content."""
+    causes = ("CANTOPEN", "FULL", "IOERR", "READONLY", "PERM", "BUSY", "LOCKED", "NOMEM")
+    return getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(causes)
+
+
 def _refusal(path: Path, error: Exception) -> UserError:
-    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CANTOPEN", "SQLITE_FULL")):
+    if is_surroundings(error):
         return UserError(f"cannot open {path}: {error}")
     return damaged(path, error)

@@ -3,9 +3,9 @@
 Only tickets with an undated piece need this, and for them the log's order decides.
 """
 
+from bisect import bisect_left, insort
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain
 from operator import attrgetter
 
 import numpy as np
@@ -20,6 +20,7 @@ RERUN_AFTER = 12 * HOUR * MICROS
 """A score sent again this long after, with no date on either, is a new night's run."""
 
 _NO_RUN = 0
+_TIME = attrgetter("time")
 _RECENCY = attrgetter("time", "run")
 
 
@@ -32,6 +33,51 @@ class _Handling:
         self.undated = undated
         self.scores: dict[int, tuple[int, int]] = {}
         """While undated, by grader: which scores it has, and when it last gained one."""
+
+
+class _Ticket:
+    """A ticket's handlings, indexed so that an id with thousands costs no more for each."""
+
+    __slots__ = ("_by_run", "_latest", "_undated")
+
+    def __init__(self) -> None:
+        self._by_run: dict[int, list[_Handling]] = {}
+        """Each run's in order of time."""
+        self._undated: dict[int, list[_Handling]] = {}
+        self._latest: _Handling | None = None
+        """None until it is asked for."""
+
+    def add(self, handling: _Handling) -> None:
+        insort(self._by_run.setdefault(handling.run, []), handling, key=_TIME)
+        if handling.undated:
+            insort(self._undated.setdefault(handling.run, []), handling, key=_TIME)
+        if self._latest and _RECENCY(handling) >= _RECENCY(self._latest):
+            self._latest = handling
+
+    def latest(self, run: int) -> _Handling | None:
+        if run:
+            return own[-1] if (own := self._by_run.get(run)) else None
+        if self._latest is None:
+            newest = [own[-1] for own in self._by_run.values() if own]
+            self._latest = newest[0] if len(newest) == 1 else max(newest, key=_RECENCY)
+        return self._latest
+
+    def same_or_undated(self, time: int, run: int) -> _Handling | None:
+        """The handling that a dated report repeats or, failing that, takes over."""
+        own = self._by_run.get(run, [])
+        at = bisect_left(own, time, key=_TIME)
+        if at < len(own) and own[at].time == time:
+            return own[at]
+        open_to_it = [own[-1] for r in (run, _NO_RUN) if (own := self._undated.get(r, []))]
+        return max(open_to_it, key=_RECENCY, default=None)
+
+    def date(self, handling: _Handling, time: int, run: int) -> None:
+        self._by_run[handling.run].remove(handling)
+        self._undated[handling.run].remove(handling)
+        if self._latest is handling:
+            self._latest = None
+        handling.time, handling.run, handling.undated = time, run, False
+        self.add(handling)
 
 
 def place(
@@ -79,7 +125,7 @@ def _follow(
     scores, telling = _score_bits(table, measures)
     placed: list[_Handling] = []
     dating: list[int] = []
-    by_run: dict[int, list[_Handling]] = {}
+    ticket = _Ticket()
     for first, event, undated, time, run, grader, score, tells, scored_at in zip(
         starts.tolist(),
         is_event.tolist(),
@@ -94,47 +140,30 @@ def _follow(
     ):
         handling = None
         if first:
-            by_run = {}
+            ticket = _Ticket()
         elif not event:
             # Stored rows come in order, so a handling's rows are neighbours.
             if placed[-1].time == time and placed[-1].run == run:
                 handling = placed[-1]
         elif undated:
-            handling = _latest(by_run, run)
+            handling = ticket.latest(run)
             if handling and handling.undated:
                 held, since = handling.scores.get(grader, (0, 0))
                 if held & tells and scored_at - since > RERUN_AFTER:
                     handling = None
         else:
-            handling = _same_or_undated(by_run, time, run)
+            handling = ticket.same_or_undated(time, run)
             if handling and handling.undated:
-                by_run[handling.run].remove(handling)
-                by_run.setdefault(run, []).append(handling)
-                handling.time, handling.run, handling.undated = time, run, False
+                ticket.date(handling, time, run)
                 dating.append(len(placed))
         if handling is None:
             handling = _Handling(time, run, undated)
-            by_run.setdefault(run, []).append(handling)
+            ticket.add(handling)
         if handling.undated:
             held, since = handling.scores.get(grader, (0, scored_at))
             handling.scores[grader] = (held | score, scored_at if score & ~held else since)
         placed.append(handling)
     return placed, dating
-
-
-def _latest(by_run: dict[int, list[_Handling]], run: int) -> _Handling | None:
-    handlings = by_run.get(run, []) if run else list(chain(*by_run.values()))
-    return handlings[0] if len(handlings) == 1 else max(handlings, key=_RECENCY, default=None)
-
-
-def _same_or_undated(by_run: dict[int, list[_Handling]], time: int, run: int) -> _Handling | None:
-    """The handling that a dated report repeats or, failing that, takes over."""
-    own = by_run.get(run, [])
-    for handling in reversed(own):
-        if handling.time == time:
-            return handling
-    open_to_it = own + by_run.get(_NO_RUN, []) if run else own
-    return max((h for h in open_to_it if h.undated), key=_RECENCY, default=None)
 
 
 def _score_bits(table: Rows, measures: Iterable[str]) -> tuple[Ints, Ints]:

@@ -4,23 +4,27 @@ import math
 from collections.abc import Mapping
 from copy import copy, deepcopy
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Bools, Ints, starts_group
+from monitor.arrays import Bools, Ints, Keys, among, starts_group
 from monitor.events.batch import MICROS, Batch
 from monitor.events.fields import Rejection
 from monitor.events.records import Control, Record
 from monitor.policy import MAX_AHEAD, Policy
 from monitor.tickets.catalog import Catalog
 from monitor.tickets.identity import Merged, Outcome, merge
-from monitor.tickets.ledger import Ledger
+from monitor.tickets.ledger import Found, Ledger
 from monitor.tickets.roster import Roster
-from monitor.tickets.rows import NO_ROWS, Rows, from_events
+from monitor.tickets.rows import NO_ROWS, Rows, from_events, stack
 
 _GENERATIONS = 8
+_TOO_MANY_CONFIGS = "config is new, and {} are in use (limits.configs)"
+_TOO_MANY_EVENTS = "ticket_id already has {} events (limits.events_per_ticket)"
+_INDEX = attrgetter("index")
 
 
 @dataclass(frozen=True)
@@ -96,22 +100,26 @@ class Intake:
             return self._apply_apart(record)
         series, overflowed = self._catalog.admit(record)
         events = from_events(record, series, self._policy.measures)
-        stored = self._stored(events)
-        rejected = self._past_caps(events, stored)
-        if joined and rejected:
-            return self._apply_apart(record)
-        kept = np.arange(len(record))
-        if rejected:
-            kept = np.delete(kept, [rejection.index for rejection in rejected])
-            record, events = record.take(kept), events.take(kept)
-            stored = self._stored(events)
-        if not len(kept):
-            return Applied(outcomes, rejected)
-        merged = merge(stored, events, self._policy.measures)
-        self._keep(record, events, stored, merged)
-        outcomes[kept] = merged.outcomes
-        row_of_event[kept] = merged.row_of_event
-        return Applied(outcomes, rejected, overflowed, merged.rows, row_of_event)
+        caps, kept = self._policy.caps, np.arange(len(record))
+        rejected: list[Rejection] = []
+        refused = series == 0
+        cause = Rejection(0, "too_many_configs", _TOO_MANY_CONFIGS.format(caps.configs))
+        while not refused.all():
+            if refused.any():
+                rejected += map(cause.at, kept[refused].tolist())
+                rows = np.flatnonzero(~refused)
+                record, events, kept = record.take(rows), events.take(rows), kept[rows]
+            found = self._ledger.find(_tickets_of(events))
+            stored = self._live(stack([rows for _, rows in found]))
+            merged = merge(stored, events, self._policy.measures)
+            refused = _past_cap(merged, caps.events_per_ticket)
+            cause = Rejection(0, "too_many_events", _TOO_MANY_EVENTS.format(caps.events_per_ticket))
+            if not refused.any():
+                self._keep(record, events, found, stored, merged)
+                outcomes[kept], row_of_event[kept] = merged.outcomes, merged.row_of_event
+                rejected.sort(key=_INDEX)
+                return Applied(outcomes, rejected, overflowed, merged.rows, row_of_event)
+        return Applied(outcomes, sorted([*rejected, *map(cause.at, kept.tolist())], key=_INDEX))
 
     def expire(self, now: float) -> None:
         """Forget what is past retention. There is no way back but to replay the log."""
@@ -138,53 +146,31 @@ class Intake:
             self.apply(batch.take(rows)) for rows in np.split(np.arange(len(batch)), heads[1:])
         ]
         rejected = [
-            Rejection(cause.index + head, cause.reason, cause.message)
+            cause.at(cause.index + head)
             for head, part in zip(heads.tolist(), parts, strict=True)
             for cause in part.rejected
         ]
         outcomes = np.concatenate([part.outcomes for part in parts])
         return Applied(outcomes, rejected, sum(part.overflowed for part in parts))
 
-    def _stored(self, events: Rows) -> Rows:
-        tickets = np.sort(events.ticket)
-        rows = self._ledger.lookup(tickets[starts_group(tickets)])
+    def _live(self, rows: Rows) -> Rows:
+        if not len(rows):
+            return rows
         horizon = (self.expired_at - self._policy.retention) * MICROS
         return rows.where((rows.time >= horizon) & (self.roster.slot[np.abs(rows.series)] >= 0))
 
-    def _past_caps(self, events: Rows, stored: Rows) -> list[Rejection]:
-        caps = self._policy.caps
-        message = f"config is new, and {caps.configs} are in use (limits.configs)"
-        rejected = {
-            index: Rejection(index, "too_many_configs", message)
-            for index in np.flatnonzero(events.series == 0).tolist()
-        }
-        cap = caps.events_per_ticket
-        if len(stored) + len(events) > cap:
-            tickets = np.concatenate([stored.ticket, events.ticket])
-            order = np.argsort(tickets, kind="stable")
-            excess = order[cap:][tickets[order[cap:]] == tickets[order[:-cap]]] - len(stored)
-            message = f"ticket_id already has {cap} events (limits.events_per_ticket)"
-            for index in excess[excess >= 0].tolist():
-                rejected.setdefault(index, Rejection(index, "too_many_events", message))
-        return [rejected[index] for index in sorted(rejected)]
-
-    def _keep(self, batch: Batch, events: Rows, before: Rows, merged: Merged) -> None:
+    def _keep(self, batch: Batch, events: Rows, found: Found, before: Rows, merged: Merged) -> None:
         after = merged.rows
         news = merged.outcomes != Outcome.DUPLICATE
         if not news.any():
             return
         if not news.all():
             changed = np.sort(events.ticket[news])
-
-            def is_changed(rows: Rows) -> Bools:
-                nearest = changed.take(changed.searchsorted(rows.ticket), mode="clip")
-                found: Bools = nearest == rows.ticket
-                return found
-
-            before, after = before.where(is_changed(before)), after.where(is_changed(after))
+            before = before.where(among(before.ticket, changed))
+            after = after.where(among(after.ticket, changed))
         event_time = merged.rows.time[merged.row_of_event]
         self._tell_catalog(batch, events, event_time, merged)
-        self._ledger = self._ledger.with_tickets(after, int(batch.received_at[-1]))
+        self._ledger = self._ledger.with_tickets(after, found, int(batch.received_at[-1]))
         self._edits.append(
             Edit(
                 before,
@@ -209,3 +195,19 @@ class Intake:
         # An undated event that opened its handling has that handling's time for its own.
         opened = (event_time == events.time) & (merged.outcomes != Outcome.DUPLICATE)
         self._catalog.note_handled(batch, event_time, opened)
+
+
+def _tickets_of(events: Rows) -> Keys:
+    tickets = np.sort(events.ticket)
+    return tickets[starts_group(tickets)]
+
+
+def _past_cap(merged: Merged, cap: int) -> Bools:
+    """The events of each identity that a ticket gained after it already had `cap`."""
+    tickets = merged.rows.ticket
+    if len(tickets) <= cap or not (tickets[cap:] == tickets[:-cap]).any():
+        return np.zeros(len(merged.outcomes), dtype=bool)
+    opened_by = np.full(len(tickets), -1)
+    opened_by[merged.row_of_event[merged.opened]] = np.flatnonzero(merged.opened)
+    late = np.lexsort([opened_by, tickets])[cap:][tickets[cap:] == tickets[:-cap]]
+    return np.isin(merged.row_of_event, late[opened_by[late] >= 0])

@@ -7,11 +7,12 @@ which are most, any search.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Bools, Ints, Keys, spans, starts_group
+from monitor.arrays import Bools, Ints, Keys, among, spans, starts_group
 from monitor.tickets.bloom import Bloom, patterns
 from monitor.tickets.rows import Rows, stack
 
@@ -19,6 +20,8 @@ _FANOUT = 8
 _MERGE_ROWS = 250_000
 """Bounds the pause that one merge causes."""
 _FULL_ROWS = 200_000
+_SWEPT_ROWS = 10_000
+"""Smaller segments shed their replaced rows when they are merged, or hold too few to matter."""
 _GENERATION_ROWS = 2**22
 
 
@@ -28,6 +31,24 @@ class Segment:
     """A checkpoint may swap this for the same rows on disk."""
     oldest: int
     newest: int
+    replaced: list[Keys] = field(default_factory=list)
+    """The ticket of each row that a newer copy has replaced. For the writing thread alone."""
+    replaced_rows: int = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A checkpoint is written while later changes go on, and must not hold their traces.
+        return Segment, (self.rows, self.oldest, self.newest)
+
+    @property
+    def mostly_replaced(self) -> bool:
+        return 2 * self.replaced_rows > len(self.rows)
+
+    def swept(self) -> "tuple[Segment, ...]":
+        """Itself or, once it is mostly replaced rows, whatever is left of it."""
+        if not self.mostly_replaced:
+            return (self,)
+        rows = self.rows.where(~among(self.rows.ticket, np.sort(np.concatenate(self.replaced))))
+        return (Segment.of(rows),) if len(rows) else ()
 
     @classmethod
     def of(cls, rows: Rows) -> "Segment":
@@ -41,6 +62,9 @@ class Segment:
     @property
     def tier(self) -> int:
         return len(self.rows).bit_length() // 3
+
+
+Found = list[tuple[Segment, Rows]]
 
 
 @dataclass(frozen=True)
@@ -65,6 +89,10 @@ class Ledger:
 
     def lookup(self, tickets: Keys) -> Rows:
         """The rows of these tickets, which are distinct and sorted. Each one's stay in order."""
+        return stack([rows for _, rows in self.find(tickets)])
+
+    def find(self, tickets: Keys) -> Found:
+        """As `lookup`, by the segment that holds them."""
         found = []
         bits = patterns(tickets)
         wanted = np.ones(len(tickets), dtype=bool)
@@ -79,10 +107,10 @@ class Ledger:
                 hit = rows.ticket.take(first, mode="clip") == keys
                 if np.count_nonzero(hit):
                     last = rows.ticket.searchsorted(keys[hit], side="right")
-                    found.append(rows.take(spans(first[hit], last)))
+                    found.append((segment, rows.take(spans(first[hit], last))))
                     wanted[candidates[hit]] = False
                     candidates, keys = candidates[~hit], keys[~hit]
-        return stack(found)
+        return found
 
     def scan(self, start: float, stop: float, series: Bools | None = None) -> Iterator[Rows]:
         """In chunks, all rows of at least every ticket with a row from `start` up to `stop`.
@@ -102,9 +130,18 @@ class Ledger:
         for first in range(0, len(tickets), _MERGE_ROWS):
             yield self.lookup(tickets[first : first + _MERGE_ROWS])
 
-    def with_tickets(self, rows: Rows, now: int) -> "Ledger":
-        """Replace these tickets' rows. `rows` is sorted by ticket."""
+    def with_tickets(self, rows: Rows, found: Found, now: int) -> "Ledger":
+        """Replace these tickets' rows. `rows` is sorted by ticket; `found` has their old ones."""
         older = self.generations
+        for segment, old in found:
+            if len(segment.rows) >= _SWEPT_ROWS:
+                segment.replaced.append(old.ticket[among(old.ticket, rows.ticket)])
+                segment.replaced_rows += len(segment.replaced[-1])
+        if any(segment.mostly_replaced for segment, _ in found):
+            older = tuple(
+                replace(g, segments=tuple(left for s in g.segments for left in s.swept()))
+                for g in older
+            )
         if older and not self._is_due(older[-1], now):
             older, current = older[:-1], older[-1]
         else:

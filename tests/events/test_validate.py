@@ -26,6 +26,7 @@ def check(*events):
         ({"quality": float("nan")}, "invalid_value", "finite"),
         ({"quality": float("inf")}, "invalid_value", "finite"),
         ({"quality": "NaN"}, "invalid_value", "not text"),
+        ({"quality": "\ud83d"}, "invalid_value", "not text"),
         ({"quality": True}, "invalid_value", "not a boolean"),
         ({"quality": [4]}, "invalid_value", "not a list"),
         ({"quality": 10**400}, "out_of_range", "beyond"),

@@ -1,6 +1,8 @@
 import gzip
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPResponse
 
 import pytest
 
@@ -125,3 +127,18 @@ def test_an_awkward_config_name_round_trips(shared):
     shared.post(scored(name, [4]))
     assert shared.figures(name)["mean"] == 4
     assert shared.metric("stability_mean", config=name, stratum="_all", window="30d") == 4
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_an_offer_to_upgrade_to_http_2_is_declined_and_the_body_is_read(shared, config, together):
+    body = lines(scored(config, [4]))
+    head = b"POST /v1/events HTTP/1.1\r\nConnection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\n"
+    head += b"HTTP2-Settings: AAMAAABk\r\nContent-Length: %d\r\n\r\n" % len(body)
+    with socket.create_connection(("127.0.0.1", shared.port), timeout=30) as connection:
+        for outcome in ("accepted", "duplicates"):
+            for part in [head + body] if together else [head, body]:
+                connection.sendall(part)
+                shared.get("/-/ready")
+            reply = HTTPResponse(connection)
+            reply.begin()
+            assert json.loads(reply.read())[outcome] == 1

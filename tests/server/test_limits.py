@@ -49,11 +49,12 @@ def nested(depth):
         ("\n".join([GOOD] * 1000), "limits.events_per_request"),
         (f"[{'0,' * 10**6}0]", "limits.events_per_request"),
         ("x\n" * 500_000, "limits.events_per_request"),
+        (f"[{'0,' * 90}{nested(40)}]", "limits.nesting"),
         (nested(320), "limits.nesting"),
         (nested(100_000), "limits.nesting"),
         (nested(900_000), "limits.nesting"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_request_past_a_limit_gets_413_that_names_it(small, body, limit):
     headers = {"content-encoding": "gzip"} if isinstance(body, bytes) else {}

@@ -105,6 +105,8 @@ def test_one_id_cannot_gather_events_without_bound():
     assert outcomes == ["accepted"] * 3 + ["rejected", "accepted"]
     assert core.push(event("t", run_id=9, quality=4)) == ["rejected"]
     assert "limits.events_per_ticket" in core.applied.rejected[0].message
+    retried = core.push(*(event("t", run_id=n, quality=4) for n in (2, 9, 1, 0, 9)))
+    assert retried == ["duplicates", "rejected", "duplicates", "duplicates", "rejected"]
 
 
 def test_series_go_once_all_their_data_is_past_retention():
