@@ -140,6 +140,13 @@ def test_links_follow_the_settings_and_keep_a_config_name_whole():
     )
     assert Links(settings, OWN_URL).titled(breach("a b&c#d")) == {
         "Runbook": "https://wiki.example/stability#stabilitysigma",
-        "Dashboard": "https://grafana.example/g/d/stability-config?var-config=a%20b%26c%23d",
+        "Dashboard": "https://grafana.example/g/d/stability-config?var-config=a%20b%26c%23d"
+        "&var-measure=quality&var-window=30m",
         "Status page": "https://monitor.example/?config=a%20b%26c%23d&measure=quality&window=30m",
     }
+
+
+def test_a_dashboard_link_leaves_out_a_label_that_the_alert_lacks():
+    links = Links(NotifySettings(grafana_url="https://grafana.example"), OWN_URL)
+    link = links.dashboard(breach(measure="routing", window=""))
+    assert link.endswith("?var-config=prompt-b&var-measure=routing")
