@@ -32,16 +32,21 @@ def dashboard() -> Dashboard:
 
 def _alerts() -> table.Panel:
     since = figure(catalog.ALERT_START, by=", ".join(catalog.ALERT_START.labels))
-    link = panels.link_to_config("__value.raw").build()
+    to_config = panels.link_to_config("__value.raw")
+    # On the window's cell, since Grafana would take the empty window of an alert that has none.
+    to_view = panels.link_to_config(
+        "__data.fields.config", measure="__data.fields.measure", window="__value.raw"
+    ).title("Open this measure and window")
     return (
         panels.grid(
             "Firing alerts",
-            "Newest first. The stratum _all is the whole config.",
+            "Newest first. The stratum _all is the whole config. A window opens that alert's view.",
             {"since": f"1000 * {since}"},
             sort_by="since",
         )
         .override_by_name("since", panels.style(unit="dateTimeFromNow"))
-        .override_by_name("config", panels.style(links=[link]))
+        .override_by_name("config", panels.style(links=[to_config.build()]))
+        .override_by_name("window", panels.style(links=[to_view.build()]))
         .no_value("None reported")
         .span(24)
     )
@@ -90,8 +95,8 @@ def _mean_against_sigma() -> xychart.Panel:
         columns[name] = f"({configs}) or {zone}"
     series = (
         xychart.XYSeriesConfig()
-        .x(xychart.XychartXYSeriesConfigX().matcher(_by_name("sigma")))
-        .y(xychart.XychartXYSeriesConfigY().matcher(_by_name("mean")))
+        .x(xychart.XychartXYSeriesConfigX().matcher(_starting("sigma")))
+        .y(xychart.XychartXYSeriesConfigY().matcher(_starting("mean")))
     )
     panel = (
         panels.joined(
@@ -117,5 +122,6 @@ def _mean_against_sigma() -> xychart.Panel:
     return panel
 
 
-def _by_name(name: str) -> xychart.MatcherConfig:
-    return xychart.MatcherConfig().id("byName").options(name)
+def _starting(name: str) -> xychart.MatcherConfig:
+    """Partitioning adds the config to each column's name, so the name alone matches nothing."""
+    return xychart.MatcherConfig().id("byRegexp").options(f"/^{name}/")

@@ -76,11 +76,13 @@ def transformation(name: str, **settings: Any) -> model.DataTransformerConfig:
     return model.DataTransformerConfig(id_val=name, options=settings)
 
 
-def link_to_config(config: str) -> DashboardLink:
-    """A link to the config that a data link's variable names."""
-    carried = "&".join(f"${{{name}:queryparam}}" for name in ("datasource", "measure", "window"))
-    url = f"/d/stability-config?var-config=${{{config}:percentencode}}&{carried}"
-    return DashboardLink("Open this config").url(url)
+def link_to_config(config: str, **view: str) -> DashboardLink:
+    """A link to the config that a data link's variable names. What `view` omits is carried over."""
+    chosen = {"config": config} | view
+    carried = [name for name in ("datasource", "measure", "window") if name not in chosen]
+    query = [f"var-{name}=${{{source}:percentencode}}" for name, source in chosen.items()]
+    query += [f"${{{name}:queryparam}}" for name in carried]
+    return DashboardLink("Open this config").url(f"/d/stability-config?{'&'.join(query)}")
 
 
 def filled(panel: Panel, title: str, about: str, *queries: prometheus.Dataquery) -> Panel:
@@ -144,4 +146,7 @@ def joined(panel: Panel, title: str, about: str, columns: Mapping[str, str]) -> 
 
 def grid(title: str, about: str, columns: Mapping[str, str], sort_by: str) -> table.Panel:
     order = common.TableSortByFieldState().display_name(sort_by).desc(True)
-    return joined(table.Panel(), title, about, columns).sort_by([order])
+    # Under the panel's own settings, the name 007 would read 7, and an empty label "No data".
+    as_text = style(unit="string", noValue="")
+    panel = joined(table.Panel(), title, about, columns).sort_by([order])
+    return panel.override_by_field_type("string", as_text)

@@ -37,7 +37,12 @@ def period_means(measure: str) -> str:
     """
     means = latest(catalog.PERIOD_MEAN, CONFIG, measure, WINDOW, by="periods_ago")
     starts = latest(catalog.PERIOD_START, measure, WINDOW, by="periods_ago")
-    return f"max({means} and topk(1, {starts} <= time()))"
+    newest, before = (
+        latest(catalog.PERIOD_START, measure, WINDOW, f'periods_ago="{ago}"') for ago in (0, 1)
+    )
+    # With `settle`, the newest period ends before the chart does.
+    over = f"2 * {newest} - {before} <= time()"
+    return f"max({means} and topk(1, {starts} <= time())) unless ({over})"
 
 
 def rate(metric: Metric | str, by: str = "") -> str:

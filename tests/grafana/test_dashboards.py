@@ -93,3 +93,22 @@ def test_each_band_is_filled_to_a_series_of_its_panel():
     assert len(filled) == 3
     for upper, lower, panel in filled:
         assert {upper, lower} <= {target["legendFormat"] for target in panel["targets"]}
+
+
+def test_the_scatter_finds_its_axes_under_the_names_that_partitioning_gives():
+    (shown,) = [p for p in panels_of(BOARDS["stability-fleet"]) if p["type"] == "xychart"]
+    (series,) = shown["options"]["series"]
+    names = ["corner", "sigma mean-v2", "mean sigma-v2"]
+    for axis, wanted in zip("xy", names[1:], strict=True):
+        matcher = series[axis]["matcher"]
+        assert matcher["id"] == "byRegexp"
+        assert [n for n in names if re.search(matcher["options"].strip("/"), n)] == [wanted]
+
+
+def test_a_table_shows_labels_as_text():
+    tables = [p for board in BOARDS.values() for p in panels_of(board) if p["type"] == "table"]
+    assert tables
+    for table in tables:
+        override = table["fieldConfig"]["overrides"][0]
+        assert override["matcher"] == {"id": "byType", "options": "string"}
+        assert {"id": "unit", "value": "string"} in override["properties"]

@@ -147,6 +147,18 @@ def test_a_new_prometheus_shows_each_period_at_its_own_time(stack, window):
     settles(check)
 
 
+def test_the_newest_period_is_not_drawn_past_its_end(stack):
+    query = panel(CONFIG, "Period means of $measure")["targets"][-1]["expr"]
+
+    def check():
+        now = time.time()
+        filled = fill(query, now, **VIEW)
+        ((_, drawn),) = stack.prometheus.query_range(filled, now - 2 * DAY, now + 3 * DAY, DAY)
+        assert max(drawn) < now + DAY / 2
+
+    settles(check)
+
+
 def test_the_weeks_weigh_days_by_tickets_and_count_replicas_once(stack):
     def check():
         detail = stack.daemon.get("/v1/periods", **VIEW).json()
