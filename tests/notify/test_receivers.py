@@ -140,6 +140,24 @@ async def test_apprise_is_retried_and_its_tone_follows_the_news(rig, receiver):
     assert "<!channel>" not in title
 
 
+@pytest.mark.parametrize(
+    ("url", "limit", "split"),
+    [
+        ("rocket://hook/token@{address}", 1_000, True),
+        ("rocket://hook/token@{address}?overflow=truncate", 1_000, False),
+        ("misskey://token@{address}", 512, False),
+    ],
+)
+async def test_apprise_keeps_within_a_services_length(rig, receiver, url, limit, split):
+    await rig.start(apprise=[url.format(address=f"127.0.0.1:{receiver.port}")])
+    await rig.change([breach(description="evidence " * 120)])
+    await rig.drain()
+    texts = [sent["text"] for sent in receiver.accepted]
+    assert (len(texts) > 1) == ("Dashboard" in texts[-1]) == split
+    assert "CRITICAL" in texts[0]
+    assert max(map(len, texts)) <= limit
+
+
 class Smtp(socketserver.StreamRequestHandler):
     def handle(self):
         self.wfile.write(b"220 ready\r\n")
@@ -179,6 +197,9 @@ async def test_mail_arrives_with_a_senders_text_in_neither_headers_nor_markup(ri
         ('pagerduty = ["hush"]', "pagerduty.0.routing_key"),
         ('apprise = ["nothing://hush"]', "apprise.0"),
         ('apprise = ["pagerduty://hush@hush"]', "apprise.0"),
+        ('apprise = ["opsgenie://hush"]', "apprise.0"),
+        ('apprise = ["jira://hush"]', "apprise.0"),
+        ('apprise = ["victorops://hush@hush"]', "apprise.0"),
         ('external_url = "https://user:hush@example.com"', "external_url"),
     ],
 )

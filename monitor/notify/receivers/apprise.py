@@ -34,7 +34,7 @@ class Apprise(Receiver):
         if service is None:
             raise ValueError("is not a URL that Apprise can use")
         # Apprise's own form of the URL, since a service may have several schemes.
-        scheme = service.url().partition(":")[0]
+        scheme = service.url().partition(":")[0]  # type: ignore[no-untyped-call]
         if scheme == "pagerduty":
             raise ValueError("would open pages and never resolve them: use notify.pagerduty")
         if scheme in _MISMATCHED_PAGERS:
