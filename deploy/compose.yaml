@@ -63,12 +63,12 @@ services:
 
   grafana:
     <<: *service
-    image: grafana/grafana:13.2.0
+    image: grafana/grafana:13.2.3
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?run ./new-tokens.sh first}
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/stability-fleet.json
-      # Lets a config's name hold a double quote.
-      GF_FEATURE_TOGGLES_ENABLE: prometheusSpecialCharsInLabelValues
+      # Lets a config's name hold a quote mark or an apostrophe.
+      GF_FEATURE_TOGGLES_prometheusSpecialCharsInLabelValues: "true"
     volumes:
       - ../grafana/dashboards:/etc/grafana/dashboards:ro
       - ../grafana/provisioning/dashboards:/etc/grafana/provisioning/dashboards:ro

@@ -10,8 +10,9 @@ route:
       receiver: heartbeat
       group_by: [alertname]
       group_wait: 0s
+      # A repeat waits for the first group interval past its own: were they equal, two minutes.
       group_interval: 1m
-      repeat_interval: 1m
+      repeat_interval: 50s
     - matchers: [severity="critical"]
       receiver: pager
 

@@ -19,6 +19,8 @@ spec:
     - name: not-failing
       interval: 1m
       count: 30
+      # Argo retries an error after 10 s, so its default of 4 would abort on a monitor's restart.
+      consecutiveErrorLimit: &errors 30
       failureCondition: result == "no-go"
       provider: &verdict
         web:
@@ -33,6 +35,7 @@ spec:
       initialDelay: 30m
       interval: 1m
       count: 3
+      consecutiveErrorLimit: *errors
       inconclusiveLimit: 0
       successCondition: result == "go"
       failureCondition: result == "no-go"

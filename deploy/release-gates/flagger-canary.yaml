@@ -1,4 +1,5 @@
 # go promotes, no-go rolls back, and undecided waits. Copy the analysis into your own Canary.
+# It needs Flagger 1.29 or later, for templateVariables.
 apiVersion: flagger.app/v1beta1
 kind: Canary
 metadata:

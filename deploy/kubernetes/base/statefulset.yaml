@@ -5,6 +5,8 @@ metadata:
 spec:
   # With SQLite, a second pod would have its own store and see only some of the events.
   replicas: 1
+  # Under the default, a pod that bad settings keep from starting is never replaced by the fix.
+  podManagementPolicy: Parallel
   serviceName: stability-monitor
   selector:
     matchLabels:
