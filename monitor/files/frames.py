@@ -115,7 +115,8 @@ def plain_times(series: pl.Series) -> Floats | None:
         series = parsed
     if series.dtype != pl.Datetime:
         return None
-    return series.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROS
+    seconds: Floats = series.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROS
+    return seconds
 
 
 def _parse(texts: pl.Series, form: str) -> pl.Series | None:

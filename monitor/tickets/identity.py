@@ -82,7 +82,8 @@ def _overwrite(table: Rows, starts: Bools, events: Ints, took_over: Bools) -> Me
         added[name] = brings & ~had
         gained[added[name]] = True
         differs[brings & had & (column[events] != column[before])] = True
-        return column[source[ends]]
+        final: NDArray[Any] = column[source[ends]]
+        return final
 
     series = latest("stratum", table.series, table.series > 0)
     fields = {

@@ -51,7 +51,7 @@ class WindowHistory:
         bounds = np.minimum(bounds, self.tick.searchsorted(times, side="right")[:, None])
         entry = np.where(bounds[:, 1:] > bounds[:, :-1], bounds[:, 1:] - 1, -1)
         count, mean, m2, fractional = self.totals.take(entry, axis=1)
-        starts = ages[:-1] * float(self.window.period)
+        starts = (ages[:-1] * self.window.period).astype(float)
         return Periods(starts, count, mean, m2, fractional, count, np.zeros_like(count))
 
 
@@ -83,7 +83,7 @@ def _changes(
     tickets = starts_group(rows.ticket)
     values: Mapping[str, Floats] = row_values(rows, tickets, [m.name for m in measures])
     starts = tickets | starts_group(rows.time // (length * MICROS))
-    stage = np.cumsum(starts | starts_group(counted_at))
+    stage = np.cumsum(starts | starts_group(counted_at), dtype=np.int64)
     observation = np.cumsum(starts) - 1
     stage -= stage[starts][observation]
     last_stage = stage[np.roll(starts, -1)][observation]
@@ -130,5 +130,5 @@ def _accumulate(
     totals = np.pad(np.array(moments) * (count > 0), ((0, 0), (0, 1)))
     tick, period = tick[heads], period[heads]
     ends = (period[opens][:, None] + [1, window.periods]).ravel() * window.period * MICROS + settle
-    changes = merged(tick, ticks.on_or_after(ends))
+    changes = merged(tick, ticks.on_or_after(ends.astype(np.int64)))
     return WindowHistory(window, settle, tick, period, totals, changes[changes <= ticks.last])

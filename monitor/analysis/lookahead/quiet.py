@@ -25,7 +25,7 @@ def quiet_moments(changes: Changes, policy: Policy, end: int) -> Ints:
         found += _expiries(times, policy.retention)
     for times in _by_slot(roster.slot[np.abs(edit.series)], edit.received_at / MICROS):
         found += _expiries(times, policy.retention + MAX_AHEAD)
-    moments = np.rint(np.array(found) * MICROS)
+    moments: Floats = np.rint(np.array(found) * MICROS)
     return moments[moments <= end].astype(np.int64)
 
 

@@ -31,7 +31,8 @@ class Ticks:
 
     def on_or_after(self, times: Ints) -> Ints:
         roll = -(-times // self.step) * self.step
-        return np.minimum(roll, self._lasts[self._lasts.searchsorted(times)])
+        ticks: Ints = np.minimum(roll, self._lasts[self._lasts.searchsorted(times)])
+        return ticks
 
     def next_roll(self, times: Ints) -> Ints:
         return (times // self.step + 1) * self.step

@@ -153,7 +153,7 @@ class Track:
         )
         if not differs.all():
             reading = reading.take(np.cumsum(differs) - 1)
-        return _Timeline(**vars(reading), origin=opens * float(history.window.period))
+        return _Timeline(**vars(reading), origin=(opens * history.window.period).astype(float))
 
     def _gate_moves(self, gate: Gate, reading: _Timeline, slower: Reading, alert: Alert) -> Bools:
         always = np.ones(len(reading.origin), dtype=bool)
@@ -182,7 +182,8 @@ def _drift_moves(readings: Sequence[Reading], alert: Alert | None, news: bool) -
     source = np.full(len(moves), names.index(str(alert.state["window"])) if alert else 0)
     before, may = _repeated(alert, len(moves)), np.full(len(moves), news)
     after, new_source = step_drift(drift, before, source, Standing(may, may, ~moves))
-    return _differ(before, after) | ((new_source != source) & (alert is not None))
+    moved: Bools = (new_source != source) & (alert is not None)
+    return _differ(before, after) | moved
 
 
 def _repeated(alert: Alert | None, rows: int) -> Episodes:
