@@ -32,6 +32,8 @@ class Notice(Struct, frozen=True, kw_only=True):
     level: Severity | None = None
     """The incident's level from now on; None once it is over."""
     previous_level: Severity | None = None
+    stale: bool = False
+    """For Alertmanager: other replicas may have seen these alerts end."""
 
 
 class Incident(Struct, frozen=True, kw_only=True):

@@ -45,6 +45,8 @@ class Notifier:
 
         While `may_deliver` is false for a direct receiver's digest, its messages on configs wait.
         """
+        self.is_stale: Callable[[], bool] = lambda: False
+        """Whether other replicas may know better which alerts are firing."""
         self._database = database
         self._clock = clock
         self._own_url = own_url
@@ -209,7 +211,8 @@ class Notifier:
     def _standing(self) -> Notice:
         self._forget_old_endings()
         ended = [alert for _, alert in self._just_ended.values()]
-        return Notice(created_at=self._clock.now(), firing=self._firing, ended=ended)
+        now = self._clock.now()
+        return Notice(created_at=now, firing=self._firing, ended=ended, stale=self.is_stale())
 
     def _forget_old_endings(self) -> None:
         oldest = self._clock.monotonic() - LIFETIME

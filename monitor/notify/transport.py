@@ -5,7 +5,8 @@ import logging
 import os
 import socket
 import ssl
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, Self
@@ -50,7 +51,7 @@ class Transport:
         try:
             return httpx.AsyncClient(
                 headers={"Content-Type": "application/json", "User-Agent": "stability-monitor"},
-                # httpx times each read, which a trickle would outlast; `post` times the whole.
+                # httpx times each read, which a trickle would outlast; `_answer` times the whole.
                 timeout=None,
                 # A proxy from the environment cannot reach this machine's loopback.
                 mounts={f"all://{host}": None for host in _LOOPBACK},
@@ -60,20 +61,32 @@ class Transport:
 
     async def post(self, url: str, document: Any, timeout: float, now: float) -> None:
         """Raises DeliveryError unless the answer is 2xx. Its body, maybe huge, is never read."""
-        request = self._client.stream("POST", url, content=msgspec.json.encode(document))
+        async with self._answer("POST", url, msgspec.json.encode(document), timeout, now):
+            return
+
+    async def get(self, url: str, timeout: float, now: float) -> bytes:
+        """Raises DeliveryError unless the answer is 2xx."""
+        async with self._answer("GET", url, None, timeout, now) as response:
+            return await response.aread()
+
+    @asynccontextmanager
+    async def _answer(
+        self, method: str, url: str, content: bytes | None, timeout: float, now: float
+    ) -> AsyncIterator[httpx.Response]:
+        request = self._client.stream(method, url, content=content)
         try:
             async with asyncio.timeout(timeout), request as response:
-                status, retry_after = response.status_code, response.headers.get("Retry-After", "")
+                if not httpx.codes.is_success(status := response.status_code):
+                    raise DeliveryError(
+                        f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip(),
+                        final=status < 500 and status not in (408, 429),
+                        retry_after=_seconds(response.headers.get("Retry-After", ""), now),
+                    )
+                yield response
         except TimeoutError:
             raise DeliveryError(f"no answer in {timeout:g} s") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
             raise DeliveryError(_cause(error)) from None
-        if not httpx.codes.is_success(status):
-            raise DeliveryError(
-                f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip(),
-                final=status < 500 and status not in (408, 429),
-                retry_after=_seconds(retry_after, now),
-            )
 
 
 def _seconds(retry_after: str, now: float) -> float:

@@ -86,6 +86,7 @@ class Replica(Service):
         self._paging = paging
         self._has_judged = asyncio.Event()
         node.peers.standing = self._standing
+        self.notifier.is_stale = lambda: self.why_not_ready is not None
 
     def _standing(self) -> Standing:
         if self.snapshot is None:

@@ -37,6 +37,28 @@ async def test_a_real_alertmanager_holds_a_twenty_minute_breach_throughout(rig, 
     assert [sent["status"] for sent in receiver.accepted] == ["firing"]
 
 
+async def test_a_stale_replica_keeps_alerts_up_but_revives_none(rig, receiver, tmp_path):
+    rig.clock.offset = time.time()
+    lasting, over = (breach(config, started_at=datetime.now(UTC)) for config in ("lasting", "over"))
+    with run_alertmanager(tmp_path, receiver.url) as alertmanager:
+
+        def held():
+            return {a["labels"]["config"]: a for a in alertmanager.get("/api/v2/alerts").json()}
+
+        await rig.start(alertmanagers=[str(alertmanager.base_url)])
+        await rig.change([lasting, over])
+        await rig.drain(step=0)
+        await rig.until(lambda: 60 in rig.clock.sleepers.values())
+        rig.notifier.is_stale = lambda: True
+        before = held()
+        resolved = {"labels": over.labels, "startsAt": before["over"]["startsAt"]}
+        resolved["endsAt"] = datetime.now(UTC).isoformat()
+        alertmanager.post("/api/v2/alerts", json=[resolved]).raise_for_status()
+        rig.clock.advance(60)
+        await rig.until(lambda: ends_at(held()["lasting"]) > ends_at(before["lasting"]))
+        assert held().keys() == {"lasting"}
+
+
 async def test_every_replica_gets_every_alert_in_batches(rig, receiver, other):
     receiver.script(400)
     await rig.start(deliver=False, alertmanagers=[f"{receiver.url}/prefix/", other.url])
