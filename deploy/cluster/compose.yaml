@@ -4,7 +4,7 @@
 name: stability-monitor-cluster
 
 x-nats: &nats
-  image: nats:2.12.8-alpine
+  image: nats:2.15.1-alpine
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

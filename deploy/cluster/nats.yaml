@@ -43,7 +43,7 @@ spec:
                 matchLabels: {app.kubernetes.io/name: stability-nats}
       containers:
         - name: nats
-          image: nats:2.12.8-alpine
+          image: nats:2.15.1-alpine
           args:
             - --config=/etc/nats/nats.conf
             - --name=$(POD_NAME)

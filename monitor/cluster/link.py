@@ -91,6 +91,8 @@ class Link:
         self._client: Client | None = None
         self._cause = "not tried yet"
         self._handlers: dict[str, Callable[[Msg], Awaitable[None]]] = {}
+        self.server_release = (0, 0)
+        """Of the last server that was connected to."""
         self.denied = False
         """Whether the last server that was reached refused our credentials, or we its own."""
 
@@ -167,6 +169,8 @@ class Link:
 
     async def _hold(self, client: Client, address: str) -> None:
         self._client, self.changed_at, self.denied = client, time.monotonic(), False
+        version = client.connected_server_version
+        self.server_release = (version.major, version.minor)
         log.info("nats_connected", server=address)
         while client.is_connected:
             await asyncio.sleep(RETRY_SECONDS)

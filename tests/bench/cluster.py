@@ -1,8 +1,10 @@
 """What each role in a cluster costs, and how long ingest pauses when a part fails.
 
-`python -m tests.bench.cluster [cpu] [failover]`, against three NATS servers on loopback.
+`python -m tests.bench.cluster [cpu] [folding] [failover] [hang]`, with three NATS servers.
+`hang` is `failover` with a leader that also hangs and wakes, which NATS 2.9.10 does not survive.
 """
 
+import gc
 import math
 import random
 import signal
@@ -10,11 +12,17 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
+from functools import partial
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
+from monitor.cluster.messages import Message, drafts
+from monitor.cluster.partitions import Partitions, mask_of
+from monitor.engine.engine import Engine
+from monitor.events.objects import validate_objects
+from monitor.settings.schema import Settings
 from tests.bench import load, targets, workloads
 from tests.cluster.producers import Producers
 from tests.cluster.traffic import HIGH, LOW, metric
@@ -121,7 +129,7 @@ def cpu(directory, nats):
 
 
 def estimate(door, whole, small, share, jetstream, stored):
-    """Every shard reads the whole stream, so its cost is a line: a toll, plus its share."""
+    """Every shard handles every message, so its cost is a line: a toll, plus its share."""
     rate = GOAL / 1e6
     slope = (whole.micros - small.micros) / (1 - share)
     toll = whole.micros - slope
@@ -136,11 +144,33 @@ def estimate(door, whole, small, share, jetstream, stored):
     print(f"  server {stored * rate:.0f} MB/s, or {stored * GOAL * 86400 / 1e12:.1f} TB a day.")
 
 
+def folding(*_):
+    """Decoding, applying and folding alone, in this process, which a busy machine hardly sways."""
+    policy, partitions, now, count = Settings().policy(), Partitions(64), time.time(), EVENTS // 4
+    events = workloads.batches(workloads.tickets(count, 0, CONFIGS, STRATA, end=now), BATCH)
+    batches = [validate_objects(some, policy, now)[0].batch for some in events]
+    gc.disable()
+    print("| Shards | CPU of one for each event in the log, us: mean |\n|---|---|")
+    for width in (64, 32, 8):
+        shards = [mask_of(range(first, first + width)) for first in range(0, 64, width)]
+        sent = [draft for batch in batches for draft in drafts(batch, partitions, shards, 2**18)]
+        started = time.process_time()
+        for shard in shards:
+            engine = Engine(policy)
+            for draft in (draft for draft in sent if draft.partitions & shard):
+                message = Message(1, "", draft.partitions, draft.payload)
+                engine.apply(message.select(partitions, shard).record)
+            engine.fold(engine.intake.drain(), now)
+        micros = (time.process_time() - started) * 1e6 / count / len(shards)
+        print(f"| {len(shards)} | {micros:.2f} |")
+    gc.enable()
+
+
 def _when(daemon, event):
     return datetime.fromisoformat(daemon.logged(event)[-1]["timestamp"]).timestamp()
 
 
-def failover(directory, nats):
+def failover(directory, nats, hang=False):
     pauses = {}
     with nodes(directory, nats, "failover", "all", "all") as pair:
         producers = Producers(pair)
@@ -167,10 +197,11 @@ def failover(directory, nats):
                 leader.start()
                 settle()
 
-                (leader := nats.leader("failover")).process.send_signal(signal.SIGSTOP)
-                resumes("The stream's leader hangs")
-                leader.process.send_signal(signal.SIGCONT)
-                settle()
+                if hang:
+                    (leader := nats.leader("failover")).process.send_signal(signal.SIGSTOP)
+                    resumes("The stream's leader hangs")
+                    leader.process.send_signal(signal.SIGCONT)
+                    settle()
 
                 lost = random.Random(number).sample(nats.servers, 2)
                 for server in lost:
@@ -181,6 +212,7 @@ def failover(directory, nats):
                 resumes("The quorum is back")
                 settle()
         producers.assert_counted_once()
+        assert not any(node.logged("log_rewritten") for node in pair)
 
     print(f"| After | Seconds until ingest resumes: median of {ROUNDS} | Longest | Target |")
     print("|---|---|---|---|")
@@ -191,8 +223,9 @@ def failover(directory, nats):
     print(f"\nBoth replicas equal the oracle over all {events:,} acknowledged events.")
 
 
+PARTS = {"cpu": cpu, "folding": folding, "failover": failover, "hang": partial(failover, hang=True)}
+
 if __name__ == "__main__":
-    for part in (cpu, failover):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            with targets.scratch() as scratch, Cluster(scratch) as cluster:
-                part(scratch, cluster)
+    for part in sys.argv[1:] or ["cpu", "folding", "failover"]:
+        with targets.scratch() as scratch, Cluster(scratch) as cluster:
+            PARTS[part](scratch, cluster)
