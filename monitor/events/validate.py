@@ -23,6 +23,7 @@ from monitor.events.fields import (
 )
 from monitor.policy import MAX_AHEAD, Measure, Policy
 
+_REQUIRED = "is required at the top level of each event"
 _TEXT_RULES = {
     "config": values.name,
     "stratum": values.stratum,
@@ -136,9 +137,9 @@ def _measure(column: RawColumn, measure: Measure, causes: _Causes) -> Floats:
             allowed = f"at least {measure.low:g}"
         else:
             allowed = f"at most {measure.high:g}"
-        causes.add(
-            field, row, Invalid("out_of_range", f"must be {allowed}, not {numbers[row]:.15g}")
-        )
+        hint = "; leave it out if there is none" if numbers[row] in (0, -1) else ""
+        message = f"must be {allowed}, not {numbers[row]:.15g}{hint}"
+        causes.add(field, row, Invalid("out_of_range", message))
     return numbers
 
 
@@ -158,9 +159,9 @@ def _check_required(
     size = len(ticket_id)
     if not all(ticket_id):
         missing = np.array([not text for text in ticket_id])
-        causes.add_all("ticket_id", missing, "missing_field", "is required")
+        causes.add_all("ticket_id", missing, "missing_field", _REQUIRED)
     no_config = ~texts["config"].present if "config" in texts else np.ones(size, bool)
-    causes.add_all("config", no_config, "missing_field", "is required")
+    causes.add_all("config", no_config, "missing_field", _REQUIRED)
 
     empty = np.ones(size, bool)
     for numbers in measures.values():

@@ -54,7 +54,9 @@ class Access:
             if compare_digest(digest, known)
         }
         if not rights:
-            raise Refused("unauthorized", f"this needs a token with the {right} right")
+            raise Refused(
+                "unauthorized", f"this needs Authorization: Bearer TOKEN, with the {right} right"
+            )
         if not rights & {right, "admin"}:
             # As 401, a browser asks again for a token instead of keeping the wrong one.
             reason = "unauthorized" if _is_basic(headers) else "forbidden"

@@ -134,13 +134,15 @@ async def _reload(
             raise UserError(f"{', '.join(changed)}: a change needs a restart")
         access = Access(settings)
         service.notifier.reconfigure(settings.notify)
-    except UserError as error:
-        service.health.reload_successful.set(0)
-        log.error("reload_refused", cause=str(error), action="keeping the old settings")
+    except Exception as error:
+        # Whatever is wrong with the new settings, the old ones still work.
+        cause = str(error) if isinstance(error, UserError) else type(error).__name__
+        service.reload_refused = True
+        log.error("reload_refused", cause=cause, action="keeping the old settings")
         return
     front.access = access
     await service.evaluator.set_policy(settings.policy())
-    service.health.reload_successful.set(1)
+    service.reload_refused = False
     log.info("reloaded")
 
 
@@ -162,6 +164,4 @@ def _tune_process() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     # NumPy gives up the interpreter often, and by default would wait 5 ms to get it back.
     sys.setswitchinterval(0.0002)
-    # Decoding makes many objects and no cycles, so frequent collections would find nothing.
     gc.freeze()
-    gc.set_threshold(100_000)

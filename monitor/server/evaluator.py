@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import structlog
 
+from monitor.alerts.judge import Judge
 from monitor.clock import Clock
 from monitor.durations import MINUTE
 from monitor.engine.engine import Engine
@@ -122,6 +123,17 @@ class Evaluator:
         """Only gates, overrides and the verdict may differ."""
         self.policy = policy
         await self._off_loop(partial(self._engine.judge.set_policy, policy))
+
+    async def adopt(self, firing: Sequence[Alert]) -> None:
+        """Go on as after a restart with these alerts firing."""
+
+        def replace_judge() -> None:
+            judge = Judge(self.policy)
+            judge.feeds = self._engine.judge.feeds
+            judge.restore(firing)
+            self._engine.judge = judge
+
+        await self._off_loop(replace_judge)
 
     async def checkpoint(self) -> int | None:
         """Returns the position that is now safe on disk, or None if it could not be written."""

@@ -1,13 +1,12 @@
 """The service as one replica of a shard. A daemon on SQLite never imports this."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
 import structlog
 
-from monitor.alerts.judge import Judge
 from monitor.clock import Clock
 from monitor.cluster.link import persist
 from monitor.cluster.migrate import has_unmigrated
@@ -18,11 +17,9 @@ from monitor.cluster.peers import Standing
 from monitor.errors import UserError
 from monitor.notify.notifier import Notifier
 from monitor.server.cluster_view import ClusterView
-from monitor.server.evaluator import Evaluator
 from monitor.server.service import Service
 from monitor.server.view import View
 from monitor.settings.schema import Settings
-from monitor.snapshot import Alert
 from monitor.store.alerts import keep_only
 from monitor.store.database import Database, StoreUnavailable
 
@@ -59,22 +56,7 @@ async def open_replica(
         yield make
 
 
-class _AdoptingEvaluator(Evaluator):
-    async def adopt(self, firing: Sequence[Alert]) -> None:
-        """Go on as after a restart with these alerts firing."""
-
-        def replace_judge() -> None:
-            judge = Judge(self.policy)
-            judge.feeds = self._engine.judge.feeds
-            judge.restore(firing)
-            self._engine.judge = judge
-
-        await self._off_loop(replace_judge)
-
-
 class Replica(Service):
-    evaluator: _AdoptingEvaluator
-    _evaluator_kind = _AdoptingEvaluator
     _store_patience = 30.0
     """NATS replaces a lost leader well within this, and that should wake no one."""
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import cache, partial
+from http import HTTPStatus
 from typing import TypeVar
 
 import msgspec
@@ -172,7 +173,9 @@ class Routes:
 
 async def _http_error(_: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    response = error_response(error.status_code, error.detail)
+    unknown_path = error.detail == HTTPStatus.NOT_FOUND.phrase
+    hint = f"; events go to POST {EVENTS_PATH}, and /openapi.json lists the rest" * unknown_path
+    response = error_response(error.status_code, error.detail + hint)
     response.headers.update(error.headers or {})
     return response
 

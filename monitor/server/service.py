@@ -39,7 +39,6 @@ _NO_WARNINGS = "Every receiver takes only critical alerts, so warnings are only 
 
 
 class Service:
-    _evaluator_kind = Evaluator
     _store_patience = 0.0
 
     def __init__(
@@ -51,7 +50,7 @@ class Service:
         self.notifier = notifier
         self.health = health = Health()
         checkpoints = Checkpoints(database.directory, store.identity, policy)
-        self.evaluator = self._evaluator_kind(policy, checkpoints, clock, health)
+        self.evaluator = Evaluator(policy, checkpoints, clock, health)
         self._database = database
         self._watch = StoreWatch(store, database, clock, health, self._store_patience)
         self.ingest = Ingest(policy, settings.limits, clock, self._watch.commit)
@@ -61,6 +60,8 @@ class Service:
         self._evaluated_position = -1
         self._evaluated = asyncio.Event()
         self._reader_waits = False
+        self.reload_refused = False
+        health.reload_successful.set_function(lambda: not self.reload_refused)
         health.series_limit.set(policy.caps.series)
         health.configs_limit.set(policy.caps.configs)
         health.ready.set_function(lambda: self.why_not_ready is None)
@@ -86,9 +87,14 @@ class Service:
 
     @property
     def notices(self) -> list[str]:
-        if self.notifier.hears_warnings:
-            return self._watch.notices
-        return [_NO_WARNINGS if self.notifier.has_receivers else NO_RECEIVER, *self._watch.notices]
+        notices = []
+        if not self.notifier.hears_warnings:
+            notices.append(_NO_WARNINGS if self.notifier.has_receivers else NO_RECEIVER)
+        if self.reload_refused:
+            notices.append(
+                "The last reload was refused, and the old settings hold; the log says why."
+            )
+        return notices + self._watch.notices
 
     def require_ready(self) -> None:
         """Raises Refused unless a record could be committed now."""
@@ -161,10 +167,9 @@ class Service:
         while True:
             await self.clock.sleep(_TICK_SECONDS)
             started = self.clock.monotonic()
-            # A waiting reader brings an evaluation forward, but cannot keep them back to back.
-            pause = (
-                min(_EVALUATION_SECONDS, 10 * took) if self._reader_waits else _EVALUATION_SECONDS
-            )
+            # Costly evaluations are spaced out, up to a point. A waiting reader brings one forward.
+            least = 0 if self._reader_waits else _EVALUATION_SECONDS
+            pause = min(max(least, 10 * took), 2 * _EVALUATION_SECONDS)
             if started - self._evaluated_at >= pause or self.evaluator.backlogged:
                 await self._evaluate(listening_since)
                 took = self._evaluated_at - started

@@ -91,7 +91,10 @@ class StoreWatch:
 
     def require_working(self) -> None:
         if self._failure:
-            raise Refused("cannot_store", f"{self._failure} Send the request again.")
+            raise self._refusal()
+
+    def _refusal(self) -> Refused:
+        return Refused("cannot_store", f"{self._failure} Send the request again.")
 
     async def commit(self, record: Record) -> Applied:
         """Raises Refused."""
@@ -101,8 +104,7 @@ class StoreWatch:
                 return await self._store.commit(record)
         except StoreUnavailable as error:
             self.fail(error)
-            self.require_working()
-            raise
+            raise self._refusal() from None
         except Unconfirmed as error:
             raise Refused("overloaded", f"{error}; send the request again") from None
 

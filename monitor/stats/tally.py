@@ -155,12 +155,12 @@ class Tally:
             # Whole periods before a reset are left out when read, so only the nearest rows matter.
             since = scope.since[slot]
             counted &= (rows.time >= since) | (rows.time < since - max(self._lengths) * MICROS)
+        values = row_values(rows, starts, [measure.name for measure in scope.measures])
         if not counted.all():
             starts = starts_group(np.cumsum(starts)[counted])
-            rows = rows.where(counted)
+            rows, values = rows.where(counted), {name: x[counted] for name, x in values.items()}
         if not len(rows):
             return
-        values = row_values(rows, starts, [measure.name for measure in scope.measures])
         for period in periods:
             seen = observe(rows, starts, values, period)
             recent = seen.period >= self._first_kept(period, scope.measures[0].settle)

@@ -11,10 +11,10 @@ from uuid import uuid4
 
 from monitor.durations import HOUR
 from monitor.events.batch import Batch, concatenate
-from monitor.events.records import DamagedRecord, Record, decode, encode, newest_time
+from monitor.events.records import DamagedRecord, Record, decode, encode, is_intact, newest_time
 from monitor.store import meta
 from monitor.store.database import Database, StoreUnavailable, damaged
-from monitor.store.log import Apply
+from monitor.store.log import Apply, Unconfirmed
 from monitor.tickets.intake import Applied
 
 _PAGE_EVENTS = 50_000
@@ -107,7 +107,7 @@ class SqliteLog:
                         done.set_result(applied)
         finally:
             for done in unanswered:
-                _fail(done, StoreUnavailable("the log is no longer being followed"))
+                _fail(done, Unconfirmed("the monitor is rebuilding its figures"))
 
     async def probe(self) -> None:
         def write(connection: Connection) -> None:
@@ -129,12 +129,11 @@ class SqliteLog:
             await self._database.run(_release_pages)
 
     async def compact(self, up_to: int) -> None:
-        path = self._database.path
-        while await self._database.run(partial(_compact_some, path=path, up_to=up_to)):
+        while await self._database.run(partial(_compact_some, up_to=up_to)):
             await self._database.run(_release_pages)
 
 
-def _fail(done: asyncio.Future[Applied], error: StoreUnavailable) -> None:
+def _fail(done: asyncio.Future[Applied], error: Exception) -> None:
     if not done.done():
         done.set_exception(error)
 
@@ -175,7 +174,7 @@ def read_page(connection: Connection, path: Path, after: int) -> list[tuple[int,
     return page
 
 
-def _compact_some(connection: Connection, path: Path, up_to: int) -> bool:
+def _compact_some(connection: Connection, up_to: int) -> bool:
     """Merge neighbouring small batches, each run under its last position."""
     rows = connection.execute(
         "SELECT position, events, newest_time FROM log"
@@ -185,13 +184,17 @@ def _compact_some(connection: Connection, path: Path, up_to: int) -> bool:
     if not rows:
         return False
     for run in _small_runs(rows):
-        if len(run) > 1:
-            taken = connection.execute(
-                "DELETE FROM log WHERE position BETWEEN ? AND ? RETURNING position, record",
-                (run[0], run[-1]),
-            ).fetchall()
-            records = [_decoded(path, position, blob) for position, blob in sorted(taken)]
-            _insert(connection, run[-1], concatenate([r for r in records if isinstance(r, Batch)]))
+        if len(run) < 2:
+            continue
+        between, ends = "FROM log WHERE position BETWEEN ? AND ?", (run[0], run[-1])
+        blobs = [
+            row[0] for row in connection.execute(f"SELECT record {between} ORDER BY position", ends)
+        ]
+        # A rotten record is left as it is, for the scrub to report.
+        if all(map(is_intact, blobs)):
+            connection.execute(f"DELETE {between}", ends)
+            batches = [record for record in map(decode, blobs) if isinstance(record, Batch)]
+            _insert(connection, run[-1], concatenate(batches))
     meta.put(connection, _COMPACTED_TO, rows[-1][0])
     return True
 

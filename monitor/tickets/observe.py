@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints, first_marked, starts_group
+from monitor.arrays import Bools, Floats, Ints, first_marked, last_marked, starts_group
 from monitor.events.batch import MICROS
 from monitor.policy import FAILURE, LATENCY, ROUTING
 from monitor.tickets.rows import Rows
@@ -37,6 +37,8 @@ def row_values(rows: Rows, starts: Bools, measures: Iterable[str]) -> dict[str, 
             handlings = starts | starts_group(rows.time, rows.field("run_id"))
             shared = routed[first_marked(routed != 0, handlings)][np.cumsum(handlings) - 1]
             routed = np.where(routed != 0, routed, shared)
+            # A help desk that stamps its own time is speaking of the last route before it.
+            routed = routed[last_marked(routed != 0, starts)]
         judged = np.where((routed != 0) & (expected != 0), routed == expected, np.nan)
         given = values.get(ROUTING)
         values[ROUTING] = judged if given is None else np.where(np.isnan(given), judged, given)

@@ -3,7 +3,16 @@
 import subprocess
 import sys
 
-BENCHMARKS = ["ingest", "scale", "replay", "client", "analysis speed", "page", "page_latency"]
+BENCHMARKS = [
+    "ingest",
+    "scale",
+    "replay",
+    "client",
+    "analysis speed",
+    "page",
+    "page_latency",
+    "cluster",
+]
 
 for benchmark in BENCHMARKS:
     name, *arguments = benchmark.split()

@@ -84,6 +84,7 @@ def test_sighup_reloads_gates_and_receivers_and_keeps_them_if_the_new_are_wrong(
     assert "max_sigm" in reload("gates.quality.max_sigm = 1", "reload_refused")["cause"]
     assert "needs a restart" in reload("measures.quality.max = 10", "reload_refused")["cause"]
     assert daemon.figures("a")["limits"]["sigma"] == 0.1
+    assert "reload was refused" in daemon.stats()["notices"][0]
     assert daemon.metric("stability_settings_last_reload_successful") == 0
 
 
@@ -154,3 +155,15 @@ def test_single_events_are_compacted_after_a_checkpoint_and_replay_the_same(cloc
     for path in clocked.data_dir.glob("checkpoint/*"):
         path.unlink()
     chaos.assert_holds(clocked.start(), events)
+
+
+def test_a_rotten_record_does_not_stop_the_daemon_when_it_compacts(clocked):
+    for ticket in scores([4, 4, 4], time.time()):
+        clocked.post(ticket)
+    with closing(sqlite3.connect(clocked.data_dir / "monitor.db")) as database:
+        with database:
+            database.execute("UPDATE log SET record = x'00' WHERE position = 2")
+        clocked.advance(10 * MINUTE)
+        query = "SELECT value FROM meta WHERE key = 'compacted_to'"
+        eventually(lambda: database.execute(query).fetchall() == [(3,)])
+    assert (records(clocked), clocked.figures("a")["tickets"]) == ((3, 3), 3)

@@ -136,3 +136,8 @@ def test_a_backup_under_load_restores_whole_batches_and_all_acknowledged_before_
         assert held % 50 == 0
         assert f"{held:,} events" in backup.stdout
         chaos.assert_holds(restored, sent[:held])
+
+
+def test_a_backup_that_would_lack_the_clusters_events_is_refused(events, tmp_path):
+    ended = run_monitor("backup", "copy", env={"MONITOR_STORE": "nats://127.0.0.1:1"}, cwd=tmp_path)
+    assert (ended.returncode, "nats stream backup" in ended.stderr) == (2, True)

@@ -65,10 +65,11 @@ class Oracle:
         length, count = WINDOWS[window]
         found = defaultdict(list)
         for (config, _), handlings in self.tickets.items():
-            by_period = defaultdict(list)
+            by_period, route = defaultdict(list), None
             for handling in sorted(handlings, key=lambda h: h.time):
+                route = handling.by_grader.get(None, {}).get("routed_to", route)
                 if (since or {}).get(config, -np.inf) <= handling.time < until:
-                    by_period[handling.time // length].append(handling)
+                    by_period[handling.time // length].append((handling, route))
             for period, together in by_period.items():
                 if period > now // length - count:
                     stratum, values = _observe(together)
@@ -93,9 +94,8 @@ class Oracle:
 
 def _observe(handlings):
     values, strata, failed_runs = defaultdict(list), [], defaultdict(bool)
-    for handling in handlings:
+    for handling, route in handlings:
         rows = [handling.by_grader[g] for g in sorted(handling.by_grader, key=lambda g: g or "")]
-        routed = [row["routed_to"] for row in rows if "routed_to" in row]
         for row in rows:
             failed = row.get("status", "ok") != "ok"
             failed_runs[handling.run] |= failed
@@ -105,8 +105,8 @@ def _observe(handlings):
             values["latency"] += [row["latency_ms"]] if "latency_ms" in row and not failed else []
             if "routing_correct" in row:
                 values["routing"].append(row["routing_correct"])
-            elif "expected_queue" in row and routed:
-                values["routing"].append(row.get("routed_to", routed[0]) == row["expected_queue"])
+            elif "expected_queue" in row and route is not None:
+                values["routing"].append(route == row["expected_queue"])
     values["failure"] = list(failed_runs.values())
     means = {measure: np.mean(scores) for measure, scores in values.items() if scores}
     return (strata or ["_none"])[0], means

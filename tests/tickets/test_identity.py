@@ -74,6 +74,15 @@ def test_late_pieces_join_the_routed_ticket(core):
     assert core.engine.detail("a", "_all", "quality", "30d", core.now).period_tickets[-2:] == [1, 0]
 
 
+def test_a_right_queue_with_its_own_later_stamp_judges_the_last_route_before_it(core):
+    answer = event("t", timestamp=NOON, expected_queue="y")
+    core.push(
+        answer,
+        *(event("t", timestamp=NOON - n * DAY, routed_to=q) for n, q in [(1, "x"), (2, "y")]),
+    )
+    assert (core.figures("routing").tickets, core.figures("routing").mean) == (1, 0)
+
+
 def test_an_empty_route_is_a_misroute_and_half_a_pair_is_unknown(core):
     core.push(event(1, routed_to="", expected_queue="x"), event(2, routed_to="x"))
     assert (core.figures("routing").tickets, core.figures("routing").mean) == (1, 0)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.options import SettingsOption
+from monitor.errors import UserError
 
 app = typer.Typer()
 
@@ -22,10 +23,16 @@ def backup(
 
     To restore, stop the daemon and make the file monitor.db in an empty data directory.
     """
+    from monitor.settings.cluster import SQLITE
     from monitor.settings.load import load_settings
     from monitor.store.backup import back_up
 
-    events, lost = back_up(load_settings(settings).data_dir, target, salvage=salvage)
+    loaded = load_settings(settings)
+    if loaded.store != SQLITE:
+        raise UserError(
+            "the events are in NATS, which this does not copy; use `nats stream backup`"
+        )
+    events, lost = back_up(loaded.data_dir, target, salvage=salvage)
     print(f"Wrote {target}, with {events:,} events.")
     if lost:
         print(f"Left out {lost:,} events in damaged records.")

@@ -1,5 +1,6 @@
 """`monitor serve`"""
 
+import signal
 from functools import partial
 
 import typer
@@ -15,6 +16,8 @@ def serve(settings: SettingsOption = None) -> None:
 
     SIGTERM drains and stops it. SIGHUP reloads gates, overrides, receivers and tokens.
     """
+    # Until the daemon takes it over, a reload would end the process.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     from monitor.server import daemon
     from monitor.settings.load import load_settings
 
