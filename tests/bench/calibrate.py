@@ -25,12 +25,12 @@ def usual(values, unit=""):
 
 
 @cache
-def false_alerts(measure, tickets, years, **case):
+def false_alerts(measure, tickets, years, *seeds, **case):
     """Alerts a series-year, summed over the windows. Slower ones run ten times as long."""
     rate = 0
     for window in POLICY.windows:
         span = years if window == "30m" else 10 * years
-        trace, simulated = cases.healthy(measure, window, tickets, span, **case)
+        trace, simulated = cases.healthy(measure, window, tickets, span, *seeds, **case)
         rate += trace.episodes().sum() / simulated
     return rate
 
@@ -54,6 +54,16 @@ def healthy(years):
 
     header = ["Tickets a period", *(f"{n:,}" for n in TRAFFIC)]
     table("False alerts a series-year (target: at most 1)", header, rows())
+
+
+def closer(years):
+    """Counts in `healthy` are small, so its worst cell is run again on other seeds."""
+    rates = (
+        sum(false_alerts(measure, 50, years, seed) for measure in cases.HEALTHY)
+        for seed in range(4)
+    )
+    rows = ([str(seed), f"{rate:.2f}"] for seed, rate in enumerate(rates))
+    table("Skewed, 50 a period, on other seeds", ["Seed", "False alerts a series-year"], rows)
 
 
 def naive(_):
@@ -175,13 +185,15 @@ def silence(_):
     table("False silence alerts a feed-year", header, rows())
 
 
-TABLES = {f.__name__: f for f in (faults, verdicts, endings, reach, desk, silence, naive, healthy)}
+TABLES = {
+    f.__name__: f for f in (faults, verdicts, endings, reach, desk, silence, naive, healthy, closer)
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; all by default")
-    parser.add_argument("--years", type=float, default=2, help="healthy series-years of minutes")
+    parser.add_argument("--years", type=float, default=4, help="healthy series-years of minutes")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - set(TABLES):
         parser.error(f"no table is named {min(unknown)}")

@@ -22,14 +22,23 @@ def _rng(*case):
 
 
 def healthy(
-    measure, window, tickets, years, *, shape="skewed", span=None, parts=1, tide=False, naive=False
+    measure,
+    window,
+    tickets,
+    years,
+    *seeds,
+    shape="skewed",
+    span=None,
+    parts=1,
+    tide=False,
+    naive=False,
 ):
     """A trace of healthy traffic, and the series-years that it covers.
 
     Tickets are Poisson, at a rate that swings 80% either way over the day. True means are uniform
     over `span` or, with `tide`, sweep it once a day, at their worst when traffic peaks.
     """
-    rng = _rng(measure, window, tickets, shape, span, parts, tide)
+    rng = _rng(measure, window, tickets, shape, span, parts, tide, *seeds)
     window = POLICY.windows[window]
     series = math.ceil(years * YEAR / (_STEPS * window.period))
     past = history_needed(window)
