@@ -1,7 +1,7 @@
 """Valid events, held as columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Generic, Self, TypeVar
 
@@ -59,6 +59,8 @@ class Batch:
     """Names, queues, `status`, and `tags` as a JSON object with sorted keys."""
     numbers: Mapping[str, Floats]
     """Measures by name, and drivers; NaN where absent."""
+    stored: bytes | None = field(default=None, init=False, repr=False, compare=False)
+    """Its stored form, where that was made ahead of need. A changed copy starts without."""
 
     def __len__(self) -> int:
         return len(self.ticket_id)

@@ -49,6 +49,8 @@ def encode(record: Record) -> bytes:
     stored: _StoredBatch | Control
     if isinstance(record, Control):
         stored = record
+    elif record.stored:
+        return record.stored
     else:
         stored = _StoredBatch(
             record.ticket_id,
@@ -62,6 +64,11 @@ def encode(record: Record) -> bytes:
         )
     compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
     return compressor.compress(msgspec.msgpack.encode(stored))
+
+
+def encode_ahead(batch: Batch) -> None:
+    """Spare a later `encode`, perhaps in another process, its work."""
+    object.__setattr__(batch, "stored", encode(batch))
 
 
 def _unpack(blob: bytes) -> bytes:

@@ -4,41 +4,31 @@ import asyncio
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
-from typing import Any
+from contextlib import suppress
+from itertools import accumulate, pairwise
 
 import numpy as np
-import structlog
 
 from monitor.clock import Clock
 from monitor.events.fields import Receipt
-from monitor.events.objects import Layout, sent_among, validate_objects
 from monitor.events.records import Record
-from monitor.events.validate import Validated
 from monitor.policy import Policy
-from monitor.server.body import read_events
+from monitor.server.reader import Body, Reader, Reading
 from monitor.server.refusal import Refused
+from monitor.server.sidecar import Sidecar
 from monitor.settings.serving import LimitSettings
-from monitor.text import printable
 from monitor.tickets.identity import Outcome
 from monitor.tickets.intake import Applied
 
-log = structlog.get_logger()
+_GROUP_BYTES = 300_000
+"""A group this large has spread its fixed costs."""
+_LARGE_BYTES = 100_000
+"""Worth a trip to the sidecar, and a commit of its own."""
+_GZIP_RATIO = 10
+_GROUPS_AT_ONCE = 4
+_COMPANY_SECONDS = 0.005
 
-_GROUP_EVENTS = 2_000
-"""A group this large has spread its fixed costs, and waiting for more would idle the disk."""
-_COMMITS_AT_ONCE = 2
-_FIELDS_NAMED = 50
-
-
-@dataclass(slots=True)
-class _Request:
-    body: bytes
-    gzipped: bool
-    done: asyncio.Future[Receipt]
-    size: int = 0
-    ignored: tuple[str, ...] = ()
+Done = asyncio.Future[Receipt]
 
 
 class Ingest:
@@ -50,105 +40,100 @@ class Ingest:
         commit: Callable[[Record], Awaitable[Applied]],
     ) -> None:
         """`commit` may raise Refused, which then answers every request of its group."""
-        self._policy = policy
-        self._limits = limits
-        self._layout = Layout(policy)
+        self._reader = Reader(policy, limits)
+        self._sidecar = Sidecar(policy, limits)
         self._clock = clock
         self._commit = commit
-        self._waiting: deque[_Request] = deque()
-        self._arrived = asyncio.Event()
-        self._one_by_one = 0
+        self._waiting: deque[tuple[Body, Done]] = deque()
+        self._waiting_bytes = 0
+        self._under_way = 0
+        self._company = 0
+        self._changed = asyncio.Event()
 
-    def submit(self, body: bytes, *, gzipped: bool) -> asyncio.Future[Receipt]:
+    def submit(self, body: bytes, *, gzipped: bool) -> Done:
         """Resolves once the valid events are durable and counted, or raises Refused."""
-        done: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Request(body, gzipped, done))
-        self._arrived.set()
+        done: Done = asyncio.get_running_loop().create_future()
+        self._waiting.append((Body(body, gzipped), done))
+        self._waiting_bytes += _weight(self._waiting[-1][0])
+        self._changed.set()
         return done
 
     async def run(self) -> None:
-        places = asyncio.Semaphore(_COMMITS_AT_ONCE)
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._sidecar.run())
             while True:
-                await places.acquire()
-                if not self._waiting:
-                    self._arrived.clear()
-                    await self._arrived.wait()
-                task = tasks.create_task(self._finish(*self._next_group()))
-                task.add_done_callback(lambda _: places.release())
-                await asyncio.sleep(0)
+                # Small requests wait for the commit under way, and then share the next.
+                most = _GROUPS_AT_ONCE if self._waiting_bytes >= _LARGE_BYTES else 1
+                if self._waiting and self._under_way < most:
+                    await self._await_company()
+                    self._under_way += 1
+                    tasks.create_task(self._handle(*self._take_group()))
+                    await asyncio.sleep(0)
+                else:
+                    self._changed.clear()
+                    await self._changed.wait()
 
-    def _next_group(self) -> tuple[list[_Request], Validated]:
-        group: list[_Request] = []
+    async def _await_company(self) -> None:
+        """Producers that were just answered are likely to be back at once, so wait a moment."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_COMPANY_SECONDS):
+                while len(self._waiting) < self._company and self._waiting_bytes < _LARGE_BYTES:
+                    self._changed.clear()
+                    await self._changed.wait()
+
+    def _take_group(self) -> tuple[list[Body], list[Done], int]:
+        bodies, replies, size = [], [], 0
+        while self._waiting and size < _GROUP_BYTES:
+            body, done = self._waiting.popleft()
+            bodies.append(body)
+            replies.append(done)
+            size += _weight(body)
+        self._waiting_bytes -= size
+        return bodies, replies, size
+
+    async def _handle(self, bodies: list[Body], replies: list[Done], size: int) -> None:
+        now, reading = self._clock.now(), None
+        if size >= _LARGE_BYTES and (reading := await self._sidecar.read(bodies, now)) is None:
+            self._sidecar.note_missed(size)
+        reading = reading or self._reader.read(bodies, now)
+        answers: list[Receipt | Refused]
         try:
-            return group, self._validate_into(group)
-        except Exception:
-            # Input that we did not foresee must cost its own request, not the daemon.
-            log.exception("validation_failed")
-        if len(group) == 1:
-            _refuse(group, Refused("unreadable", "the monitor failed on this body; see its log"))
-        else:
-            self._one_by_one = len(group)
-            self._waiting.extendleft(reversed(group))
-        return [], validate_objects([], self._policy, None)[0]
-
-    def _validate_into(self, group: list[_Request]) -> Validated:
-        most = 1 if self._one_by_one else len(self._waiting)
-        self._one_by_one = max(self._one_by_one - 1, 0)
-        parts: list[list[Any]] = []
-        total = 0
-        while len(group) < most and total < _GROUP_EVENTS:
-            group.append(request := self._waiting.popleft())
-            try:
-                events = read_events(
-                    request.body, gzipped=request.gzipped, limits=self._limits, layout=self._layout
-                )
-            except Refused as refused:
-                _refuse([group.pop()], refused)
-                break  # It may have been costly, so let the loop's other work have a turn.
-            request.size = len(events)
-            total += len(events)
-            parts.append(events)
-        events = list(chain.from_iterable(parts))
-        validated, ignored = validate_objects(events, self._policy, self._clock.now())
-        if ignored:
-            for request, part in zip(group, parts, strict=True):
-                own = sorted(sent_among(ignored, part))[:_FIELDS_NAMED]
-                request.ignored = tuple(printable(name[:100]) for name in own)
-        return validated
-
-    async def _finish(self, group: list[_Request], validated: Validated) -> None:
-        bounds = [0, *accumulate(request.size for request in group)]
-        outcomes = np.full(bounds[-1], Outcome.REJECTED)
-        rejected = validated.rejected
-        if len(validated.batch):
-            try:
-                applied = await self._commit(validated.batch)
-            except Refused as refused:
-                _refuse(group, refused)
-                return
-            outcomes[validated.kept] = applied.outcomes
-            if applied.rejected:
-                capped = [cause.at(int(validated.kept[cause.index])) for cause in applied.rejected]
-                rejected = sorted([*rejected, *capped], key=lambda cause: cause.index)
-
-        owner = np.repeat(np.arange(len(group)), np.diff(bounds))
-        counts = np.bincount(owner * len(Outcome) + outcomes, minlength=len(group) * len(Outcome))
-        indexes = [cause.index for cause in rejected]
-        for request, (first, last), (accepted, duplicates, corrected, failed) in zip(
-            group, pairwise(bounds), counts.reshape(-1, len(Outcome)).tolist(), strict=True
-        ):
-            own = (
-                rejected[bisect_left(indexes, first) : bisect_left(indexes, last)] if failed else []
-            )
-            causes = [cause.at(cause.index - first) for cause in own]
-            if not request.done.done():
-                receipt = Receipt(accepted, duplicates, corrected, causes, list(request.ignored))
-                request.done.set_result(receipt)
+            batch = reading.validated.batch
+            answers = [*_receipts(reading, await self._commit(batch) if len(batch) else None)]
+        except Refused as refused:
+            answers = [Refused(refused.reason, str(refused)) for _ in replies]
+        for number, (done, answer) in enumerate(zip(replies, answers, strict=True)):
+            if done.done():
+                continue
+            if isinstance(answer := reading.refused.get(number, answer), Refused):
+                done.set_exception(answer)
+            else:
+                done.set_result(answer)
+        self._under_way -= 1
+        self._company = len(replies) + len(self._waiting)
+        self._changed.set()
 
 
-def _refuse(group: list[_Request], refused: Refused) -> None:
-    for request in group:
-        if not request.done.done():
-            # A fresh one, since the original's traceback holds on to the body.
-            request.done.set_exception(Refused(refused.reason, str(refused)))
+def _weight(body: Body) -> int:
+    return len(body.content) * (_GZIP_RATIO if body.gzipped else 1)
+
+
+def _receipts(reading: Reading, applied: Applied | None) -> list[Receipt]:
+    kept, rejected, sizes = reading.validated.kept, reading.validated.rejected, reading.sizes
+    outcomes = np.full(sum(sizes), Outcome.REJECTED.value)
+    if applied:
+        outcomes[kept] = applied.outcomes
+        capped = [cause.at(int(kept[cause.index])) for cause in applied.rejected]
+        rejected = sorted([*rejected, *capped], key=lambda cause: cause.index)
+    kinds, indexes = len(Outcome), [cause.index for cause in rejected]
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    counts = np.bincount(owner * kinds + outcomes, minlength=len(sizes) * kinds).reshape(-1, kinds)
+    receipts = []
+    for number, ((first, last), (accepted, duplicates, corrected, _)) in enumerate(
+        zip(pairwise(accumulate(sizes, initial=0)), counts.tolist(), strict=True)
+    ):
+        own = rejected[bisect_left(indexes, first) : bisect_left(indexes, last)]
+        causes = [cause.at(cause.index - first) for cause in own]
+        ignored = reading.ignored.get(number, [])
+        receipts.append(Receipt(accepted, duplicates, corrected, causes, ignored))
+    return receipts

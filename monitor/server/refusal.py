@@ -36,6 +36,9 @@ class Refused(Exception):
         super().__init__(message)
         self.reason: Refusal = reason
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Refused, (self.reason, str(self))
+
 
 def json_response(
     content: Any, status: int = 200, headers: Mapping[str, str] | None = None

@@ -28,7 +28,7 @@ from monitor.tickets.intake import Applied
 log = structlog.get_logger()
 
 _EVALUATION_SECONDS = 0.5
-_TICK_SECONDS = 0.05
+_TICK_SECONDS = 0.025
 _READER_PATIENCE_SECONDS = 2.0
 _FROZEN_SECONDS = MINUTE
 _CHECKPOINT_EVENTS = 2_000_000
@@ -165,11 +165,13 @@ class Service:
     async def _keep_evaluating(self, listening_since: float) -> None:
         took = 0.0
         while True:
+            position = self.evaluator.position
             await self.clock.sleep(_TICK_SECONDS)
             started = self.clock.monotonic()
-            # Costly evaluations are spaced out, up to a point. A waiting reader brings one forward.
-            least = 0 if self._reader_waits else _EVALUATION_SECONDS
-            pause = min(max(least, 10 * took), 2 * _EVALUATION_SECONDS)
+            # Costly evaluations are spaced out, up to a point, unless a reader waits in a lull.
+            pause = min(max(_EVALUATION_SECONDS, 10 * took), 2 * _EVALUATION_SECONDS)
+            if self._reader_waits:
+                pause = 0 if position == self.evaluator.position else min(pause, 10 * took)
             if started - self._evaluated_at >= pause or self.evaluator.backlogged:
                 await self._evaluate(listening_since)
                 took = self._evaluated_at - started

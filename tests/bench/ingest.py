@@ -10,12 +10,19 @@ from tests.bench import targets, workloads
 
 REPEATS = 3
 EVENTS = 500_000
+WARM_UP = 50_000
 HEADLINE = "Batches of 1,000"
 AGAINST_BASELINE = {
     HEADLINE: (workloads.fresh, EVENTS, 5),
     "One event a request, 64 connections": (workloads.singles, 20_000, 3),
     "Batches of 10": (partial(workloads.fresh, size=10), 40_000, 2),
     "Batches of 100": (partial(workloads.fresh, size=100), 150_000, 2),
+    "Batches of 10, 64 connections": (partial(workloads.fresh, size=10, connections=64), 60_000, 2),
+    "Batches of 100, 64 connections": (
+        partial(workloads.fresh, size=100, connections=64),
+        200_000,
+        2,
+    ),
     "NDJSON": (workloads.ndjson, 200_000, 2),
     "gzip": (workloads.gzipped, 200_000, 2),
     "Other accepted field names": (workloads.other_names, 200_000, 2),
@@ -27,7 +34,8 @@ AGAINST_FRESH = {
     "Tickets in three pieces": workloads.pieces,
     "All duplicates": workloads.duplicates,
     "10% corrections": workloads.corrections,
-    "20 runs a ticket": workloads.runs,
+    "20 runs a ticket, sent together": workloads.runs,
+    "20 runs a ticket, one pass of the suite at a time": partial(workloads.runs, together=False),
     "Timestamps spread over 30 days": workloads.spread,
 }
 PEERS = {"mtail": (targets.mtail, 2), "victoria-metrics": (targets.victoria_metrics, None)}
@@ -50,6 +58,9 @@ def row(name, ours, other, theirs, target):
 def alternate(make, count, *services):
     """Each service gets the same events in turn, so that a noisy moment hits all alike."""
     runs = [[] for _ in services]
+    warm_up = workloads.fresh(WARM_UP, 99)
+    for service in services:
+        targets.run(service, warm_up)
     for seed in range(REPEATS):
         workload = make(count, seed)
         for own, service in zip(runs, services, strict=True):
@@ -78,6 +89,8 @@ def main(words=()):
             )
         if name == HEADLINE:
             fresh = ours
+            cpu = [median(run.cpu for run in runs) * 1e6 for runs in (ours, theirs)]
+            notes.append("CPU for each event: {:.1f} us, the baseline's {:.1f} us.".format(*cpu))
             for peer, (run, target) in PEERS.items():
                 if not shutil.which(peer):
                     notes.append(f"{peer} is not installed, and was left out.")

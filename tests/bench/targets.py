@@ -42,6 +42,7 @@ counter routed by config, stratum, correct
 class Run:
     rate: float
     p99: float = float("nan")
+    cpu: float = float("nan")
 
 
 @contextmanager
@@ -80,23 +81,33 @@ def run(service, workload):
     if workload.prelude:
         load.send(service.port, workload.prelude, workload.connections)
         scored(service)
-    started = time.perf_counter()
+    cpu, started = cpu_seconds(service), time.perf_counter()
     outcome = load.send(service.port, workload.requests, workload.connections)
     assert outcome.statuses.keys() <= {200, 422}, outcome.statuses
     eventually(lambda: np.allclose(scored(service), expected, rtol=1e-10, atol=0), timeout=20)
     elapsed = time.perf_counter() - started
-    return Run(workload.events / elapsed, np.percentile(outcome.latencies, 99))
+    return Run(
+        workload.events / elapsed,
+        np.percentile(outcome.latencies, 99),
+        (cpu_seconds(service) - cpu) / workload.events,
+    )
+
+
+def _processes(service):
+    """Its own folder under /proc, and its sidecar's."""
+    pids = [service.process.pid, *(line["pid"] for line in service.logged("sidecar_started"))]
+    return [path for pid in pids if (path := Path(f"/proc/{pid}")).exists()]
 
 
 def memory(service, kind="VmRSS"):
     """Bytes, as Linux reports them: VmRSS, VmHWM (its peak) or RssAnon (less mapped files)."""
-    status = Path(f"/proc/{service.process.pid}/status").read_text()
-    return int(re.search(rf"{kind}:\s+(\d+)", status)[1]) * 1024
+    statuses = "".join((path / "status").read_text() for path in _processes(service))
+    return sum(map(int, re.findall(rf"{kind}:\s+(\d+)", statuses))) * 1024
 
 
 def cpu_seconds(service):
-    fields = Path(f"/proc/{service.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    stats = [(path / "stat").read_text().rpartition(")")[2].split() for path in _processes(service)]
+    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager

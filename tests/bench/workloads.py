@@ -73,9 +73,9 @@ def _of(events, requests, sent=None, **options):
     return Workload(requests, sent or len(events), len(events), total, **options)
 
 
-def fresh(count, seed, size=1000, **shape):
+def fresh(count, seed, size=1000, connections=4, **shape):
     events = tickets(count, seed, **shape)
-    return _of(events, arrays(events, size))
+    return _of(events, arrays(events, size), connections=connections)
 
 
 def singles(count, seed):
@@ -154,8 +154,8 @@ def corrections(count, seed):
     return _of(events, arrays(sent), len(sent))
 
 
-def runs(count, seed):
-    """A suite, run twenty times over."""
+def runs(count, seed, together=True):
+    """Each ticket's twenty runs one after another, or else the whole suite twenty times over."""
     events = tickets(count // 20, seed)
     scores = np.random.default_rng(seed).choice(5, size=(20, len(events)), p=SKEWED) + 1
     sent = [
@@ -163,6 +163,8 @@ def runs(count, seed):
         for run in range(20)
         for event, score in zip(events, scores[run].tolist(), strict=True)
     ]
+    if together:
+        sent.sort(key=lambda event: event["ticket_id"])
     return Workload(arrays(sent), len(sent), len(events), scores.mean(axis=0).sum())
 
 

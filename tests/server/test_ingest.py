@@ -2,14 +2,14 @@ import asyncio
 import json
 
 from monitor.clock import SystemClock
-from monitor.server import ingest
+from monitor.server import ingest, reader
 from monitor.settings.schema import Settings
 from monitor.tickets.intake import Intake
 from tests.support.core import event
 
 
 def test_input_that_breaks_the_validator_costs_only_its_own_request(monkeypatch):
-    settings, validate = Settings(), ingest.validate_objects
+    settings, validate = Settings(), reader.validate_objects
     intake = Intake(settings.policy())
 
     def brittle(events, *arguments):
@@ -30,6 +30,6 @@ def test_input_that_breaks_the_validator_costs_only_its_own_request(monkeypatch)
         finally:
             running.cancel()
 
-    monkeypatch.setattr(ingest, "validate_objects", brittle)
+    monkeypatch.setattr(reader, "validate_objects", brittle)
     first, poisoned, third = asyncio.run(send_together())
     assert (first.accepted, poisoned.reason, third.accepted) == (1, "unreadable", 1)

@@ -1,0 +1,124 @@
+"""A second process that reads bodies, so that a busy daemon has the use of a second core.
+
+It holds no state, and is started only once there is heavy traffic. It ends when its input
+closes, so it cannot outlive the daemon.
+"""
+
+import asyncio
+import gc
+import os
+import pickle
+import sys
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import structlog
+
+from monitor.events.records import encode_ahead
+from monitor.logs import configure_logs
+from monitor.policy import Policy
+from monitor.server.reader import Body, Reader, Reading
+from monitor.settings.serving import LimitSettings
+
+log = structlog.get_logger()
+
+_LENGTH_BYTES = 8
+_START_AFTER_BYTES = 4 * 2**20
+"""Of large bodies."""
+
+
+class Sidecar:
+    def __init__(self, policy: Policy, limits: LimitSettings) -> None:
+        self._arguments = (policy, limits)
+        self._input: asyncio.StreamWriter | None = None
+        self._asked: deque[asyncio.Future[Reading | None]] = deque()
+        self._missed_bytes = 0
+        self._wanted = asyncio.Event()
+
+    def note_missed(self, size: int) -> None:
+        """It could have read this many bytes, had it been running."""
+        self._missed_bytes += size
+        if self._missed_bytes >= _START_AFTER_BYTES and (os.cpu_count() or 1) > 1:
+            self._wanted.set()
+
+    async def read(self, bodies: Sequence[Body], now: float) -> Reading | None:
+        """None if the process is not there to answer."""
+        if self._input is None:
+            return None
+        self._asked.append(answer := asyncio.get_running_loop().create_future())
+        with suppress(OSError, RuntimeError):  # It has ended, and `run` is about to see that.
+            self._input.writelines(_frame((bodies, now)))
+        return await answer
+
+    async def run(self) -> None:
+        """Until cancelled. Should the process fail, the daemon goes on without it."""
+        await self._wanted.wait()
+        pipe = asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", __name__),
+                stdin=pipe,
+                stdout=pipe,
+                limit=2**22,
+                start_new_session=True,
+            )
+        except OSError as error:
+            log.warning("sidecar_failed", cause=error.strerror)
+            return
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.writelines(_frame(self._arguments))
+            await _receive(process.stdout)
+            self._input = process.stdin
+            log.info("sidecar_started", pid=process.pid)
+            while True:
+                reading = await _receive(process.stdout)
+                if not (answer := self._asked.popleft()).done():
+                    answer.set_result(reading)
+        except (OSError, EOFError):
+            log.warning("sidecar_failed", cause="it ended")
+        finally:
+            self._input = None
+            with suppress(ProcessLookupError):
+                process.kill()
+            for answer in self._asked:
+                if not answer.done():
+                    answer.set_result(None)
+
+
+def _frame(message: Any) -> tuple[bytes, bytes]:
+    content = pickle.dumps(message, protocol=5)
+    return len(content).to_bytes(_LENGTH_BYTES), content
+
+
+async def _receive(stream: asyncio.StreamReader) -> Any:
+    length = int.from_bytes(await stream.readexactly(_LENGTH_BYTES))
+    return pickle.loads(await stream.readexactly(length))
+
+
+def _serve() -> None:
+    def receive() -> Any:
+        return pickle.loads(
+            sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(_LENGTH_BYTES)))
+        )
+
+    def send(message: Any) -> None:
+        sys.stdout.buffer.write(b"".join(_frame(message)))
+        sys.stdout.buffer.flush()
+
+    configure_logs("info", "auto")
+    gc.freeze()
+    gc.set_threshold(100_000)
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        reader = Reader(*receive())
+        send("ready")
+        while True:
+            reading = reader.read(*receive())
+            encode_ahead(reading.validated.batch)
+            send(reading)
+
+
+if __name__ == "__main__":
+    _serve()
