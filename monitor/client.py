@@ -16,6 +16,7 @@ from typing import Any, Self
 import msgspec
 
 from monitor.errors import UserError
+from monitor.events.fields import Receipt
 from monitor.remote import DEFAULT_URL, BadRequest, Remote, pauses
 from monitor.text import printable
 
@@ -24,6 +25,7 @@ _LARGEST_BATCH = 20_000
 _GATHER_SECONDS = 0.1
 _IDLE_SECONDS = 5.0
 _SECONDS_BETWEEN_WARNINGS = 60.0
+_TICKET_BYTES_SHOWN = 100
 
 _log = logging.getLogger(__name__)
 _clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
@@ -35,6 +37,12 @@ def _plain(value: Any) -> Any:
 
 
 _encode = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode
+
+
+def _ticket(event: bytes) -> str:
+    """The id as JSON, cut from where `_put` leaves it: a refused event may not be decodable."""
+    written = event.rpartition(b'"ticket_id":')[2].partition(b',"config":')[0]
+    return written[:_TICKET_BYTES_SHOWN].decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -164,7 +172,7 @@ class Client:
         now = time.monotonic()
         if now - self._warned_at.get(topic, -math.inf) >= _SECONDS_BETWEEN_WARNINGS:
             self._warned_at[topic] = now
-            _log.warning("stability monitor: %s", message)
+            _log.warning("stability monitor: %s", printable(message))
 
     def _start_sender(self) -> None:
         with self._lock:
@@ -200,14 +208,15 @@ class Client:
         backoff = pauses()
         while not self._closed:
             try:
-                rejected = remote.post_events(body).rejected
+                receipt = remote.post_events(body)
             except BadRequest as error:
                 # Halving finds a size that fits, or the one event that spoils the request.
                 if half := len(batch) // 2:
                     self._deliver(remote, batch[:half])
                     self._deliver(remote, batch[half:])
                 else:
-                    self._settle(1, [str(error)])
+                    self._warn("request", f"ticket {_ticket(batch[0])} was rejected: {error}")
+                    self._settle(1, rejected=1)
                 return
             except UserError as error:
                 self._warn("delivery", f"will keep trying: {error}")
@@ -216,16 +225,22 @@ class Client:
                 self._hurry.wait(max(0.0, next(backoff) - asked_for))
                 self._hurry.clear()
             else:
-                self._settle(len(batch), [rejection.message for rejection in rejected])
+                self._warn_of(receipt, batch)
+                self._settle(len(batch), rejected=len(receipt.rejected))
                 return
 
-    def _settle(self, size: int, rejections: list[str]) -> None:
-        if rejections:
-            self._warn("rejection", f"an event was rejected: {printable(rejections[0])}")
+    def _warn_of(self, receipt: Receipt, batch: list[bytes]) -> None:
+        for reason, first in {r.reason: r for r in reversed(receipt.rejected)}.items():
+            ticket = _ticket(batch[first.index])
+            self._warn(reason, f"ticket {ticket} was rejected: {first.message}")
+        if fields := ", ".join(receipt.ignored_fields):
+            self._warn("ignored", f"the daemon ignored fields that it does not know: {fields}")
+
+    def _settle(self, size: int, *, rejected: int) -> None:
         with self._lock:
             if not self._closed:
                 del self._queue[:size]
-                self._count(delivered=size - len(rejections), rejected=len(rejections))
+                self._count(delivered=size - rejected, rejected=rejected)
 
 
 @atexit.register

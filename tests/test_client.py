@@ -49,7 +49,21 @@ def test_a_ticket_reported_in_pieces_is_one_ticket(daemon):
     assert (quality["tickets"], quality["mean"], routing["mean"]) == (1, 2, 0)
 
 
-def test_batches_shrink_to_the_daemons_limits_and_only_a_misfit_is_lost(start_daemon):
+def test_ignored_fields_and_rejected_tickets_are_named_but_not_again_and_again(daemon, caplog):
+    with Client(daemon.url) as client:
+        for attempt in range(3):
+            client.routed("3", "py", routed_to="x", latency=3, expected="y")
+            client.graded(f"T-{attempt}", "py", quality=9, tags={"ticket_id": "other"})
+            client.graded(attempt, "py")
+            assert client.flush(60)
+
+    ignored, high, empty = sorted(caplog.messages)
+    assert ignored.endswith("does not know: expected, latency")
+    assert 'ticket "T-0" was rejected: quality must be from 1 to 5' in high
+    assert "ticket 0 was rejected" in empty
+
+
+def test_batches_shrink_to_the_daemons_limits_and_only_a_misfit_is_lost(start_daemon, caplog):
     daemon = start_daemon("[limits]\nevents_per_request = 10\nnesting = 3")
     with Client(daemon.url, exit_timeout=60) as client:
         client.routed("deep", "a", quality=1, tags=[[[[[]]]]])
@@ -58,6 +72,7 @@ def test_batches_shrink_to_the_daemons_limits_and_only_a_misfit_is_lost(start_da
 
     assert client.counts == Counts(delivered=50, rejected=1)
     assert daemon.figures("a")["tickets"] == 50
+    assert 'ticket "deep" was rejected' in caplog.text
 
 
 def test_a_report_is_stamped_once_when_called_and_a_grade_never(server):
