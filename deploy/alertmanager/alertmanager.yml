@@ -1,3 +1,5 @@
+templates: ["*.tmpl"]
+
 route:
   receiver: tickets
   # One config's strata, measures and windows are one incident, and so one message.
@@ -27,6 +29,7 @@ receivers:
   - name: pager
     # pagerduty_configs:
     #   - routing_key_file: /etc/alertmanager/pagerduty-key
+    #     description: '{{ template "stability.title" . }}'
   - name: tickets
     # webhook_configs:
     #   - url: https://tickets.example.com/alerts

@@ -1,3 +1,6 @@
+import json
+import re
+
 import pytest
 import yaml
 
@@ -11,7 +14,32 @@ CONFIG = DEPLOY / "alertmanager/alertmanager.yml"
 
 
 def test_amtool_accepts_the_configuration():
-    check(program("amtool"), "check-config", CONFIG)
+    assert "1 templates" in check(program("amtool"), "check-config", CONFIG)
+
+
+def alert(summary, stratum="_all", status="firing", pushed=True):
+    annotations = {"summary": summary} | ({"runbook_url": "/runbooks"} if pushed else {})
+    labels = {"config": "a", "stratum": stratum}
+    return {"status": status, "labels": labels, "annotations": annotations}
+
+
+@pytest.mark.parametrize(
+    ("status", "alerts", "title"),
+    [
+        ("firing", [alert("a: floor is 3"), alert("a: sigma is 1")], "[FIRING:2] a: floor is 3"),
+        ("firing", [alert("a / x: low", "x"), alert("a: low")], "[FIRING:2] a: low"),
+        ("firing", [alert("Was: a", status="resolved"), alert("a: low")], "[FIRING] a: low"),
+        ("resolved", [alert("Was: a: low", status="resolved")], "[RESOLVED] Was: a: low"),
+        ("firing", [alert("A mean is low.", pushed=False)], "[FIRING] a: A mean is low."),
+        ("firing", [{"status": "firing", "labels": {"alertname": "Down"}}], "[FIRING] Down"),
+    ],
+)
+def test_a_groups_title_is_its_leading_alerts_summary(tmp_path, status, alerts, title):
+    (data := tmp_path / "group.json").write_text(json.dumps({"status": status, "alerts": alerts}))
+    (used,) = re.findall("description: '(.*)'", CONFIG.read_text())
+    flags = {"glob": CONFIG.with_name("*.tmpl"), "text": used, "data": data}
+    render = [f"--template.{name}={value}" for name, value in flags.items()]
+    assert check(program("amtool"), "template", "render", *render) == title
 
 
 @pytest.mark.parametrize(
