@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.analysis.associations import Split, Test
-from monitor.analysis.drivers import Attribution, Direction, Driver, Field, explains_swing
+from monitor.analysis.drivers import Attribution, Direction, Driver, Field, Value, explains_swing
 from monitor.analysis.layout import Layout
 from monitor.arrays import Floats, Ints, distinct
 from monitor.stats.moments import pool
@@ -239,6 +239,9 @@ class _Search:
         scores: float,
     ) -> Driver:
         one_stratum = field.kind == "mix" and direction in ("wider", "swings")
+        tickets = np.bincount(field.level, self._layout.weight)
+        means = np.bincount(field.level, self._layout.weight * self._values) / tickets
+        order = sorted(range(len(tickets)), key=lambda code: (code != level, -tickets[code]))
         return Driver(
             name=f"stratum {field.labels[level]}" if one_stratum else field.name,
             kind="stratum" if one_stratum else field.kind,
@@ -248,6 +251,9 @@ class _Search:
             elsewhere=figures[1],
             swing_share=float(np.clip(swing / self._swing, 0, 1)) if self.swings else None,
             score_share=float(np.clip(scores / self._variance, 0, 1)),
+            values=[
+                Value(field.labels[c], round(float(tickets[c]), 6), float(means[c])) for c in order
+            ],
         )
 
 

@@ -8,14 +8,16 @@ import msgspec
 import numpy as np
 
 from monitor.alerts.book import moment
+from monitor.analysis.incidents import Incident, incidents
 from monitor.analysis.lookahead.schedule import Schedule
 from monitor.analysis.lookahead.ticks import Ticks
+from monitor.analysis.periods import known_times, with_arrivals
+from monitor.analysis.source import handled_at
 from monitor.engine.engine import Engine
 from monitor.errors import UserError
-from monitor.events.batch import MICROS, UNDATED, Batch
+from monitor.events.batch import MICROS, Batch
 from monitor.policy import Policy
 from monitor.snapshot import Alert
-from monitor.tickets.intake import Intake
 
 _EVENTS_AT_ONCE = 100_000
 
@@ -25,6 +27,7 @@ class Backtest:
     events: int
     since: datetime
     until: datetime
+    incidents: Sequence[Incident]
     alerts: Sequence[Alert]
     """Newest first, each in the words with which it fired. Those still firing have no end."""
     evaluations: int
@@ -47,17 +50,15 @@ def backtest(
         firing = replay.evaluate(now)
         advance((replay.applied - applied) / len(batch))
     since, until = (moment(time / MICROS) for time in replay.batch.received_at[[0, -1]].tolist())
-    return Backtest(len(batch), since, until, replay.alerts[::-1], replay.evaluations)
+    found = incidents(replay.alerts, until)
+    return Backtest(len(batch), since, until, found, replay.alerts[::-1], replay.evaluations)
 
 
 def _as_arrived(batch: Batch, policy: Policy) -> Batch:
-    """In order of time. An undated event arrives with its ticket, or else at the end."""
-    times, undated = batch.event_time, batch.event_time == UNDATED
-    if undated.all():
+    """In order of time. An undated event arrives with its ticket, or else when it was received."""
+    if not len(known_times(batch)):
         raise UserError("a backtest needs timestamps; name their column with --map date=COLUMN")
-    if undated.any():
-        applied = Intake(policy).apply(replace(batch, received_at=np.full(len(batch), times.max())))
-        times = np.where(undated, applied.rows.time[applied.row_of_event], times)
+    times = handled_at(with_arrivals(batch), policy)
     batch = replace(batch, received_at=times)
     return batch.take(times.argsort(kind="stable")) if (np.diff(times) < 0).any() else batch
 

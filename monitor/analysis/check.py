@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from monitor.analysis.bootstrap import Interval, sigma_interval
 from monitor.analysis.dataset import Dataset
 from monitor.analysis.health import Health, health
+from monitor.analysis.severity import worst_decision
 from monitor.analysis.spread import Spread, describe
 from monitor.arrays import Floats, starts_group
 from monitor.gates.rules import TOLERANCE, side
@@ -59,7 +60,6 @@ def check(dataset: Dataset, now: datetime, *, allow_unused: bool = False) -> Che
         for config, verdict in findings.items():
             if verdict.verdict == "go":
                 findings[config] = replace(verdict, verdict="undecided", reasons=[reason])
-    decisions = {verdict.verdict for verdict in findings.values()}
     descriptions = [
         _describe(dataset, figures)
         for config in dataset.configs
@@ -71,7 +71,7 @@ def check(dataset: Dataset, now: datetime, *, allow_unused: bool = False) -> Che
         series=_with_exact_quantiles(dataset, descriptions),
         verdicts={config: verdict.verdict for config, verdict in findings.items()},
         findings=findings,
-        decision="no-go" if "no-go" in decisions else "go" if decisions == {"go"} else "undecided",
+        decision=worst_decision(findings.values()),
         health=health(dataset),
         descriptions=descriptions,
     )

@@ -11,7 +11,8 @@ from msgspec.structs import replace as replace_fields
 from monitor.alerts.book import DRIFT
 from monitor.alerts.silence import FILE_WINDOW
 from monitor.alerts.verdict import Basis, decide
-from monitor.analysis.periods import cut, event_times
+from monitor.analysis.periods import Period, cut, event_times
+from monitor.analysis.severity import without_config
 from monitor.analysis.source import Source
 from monitor.analysis.tickets import Tickets
 from monitor.arrays import Bools, Floats
@@ -23,7 +24,6 @@ from monitor.gates.summary import Summary, only, summarise
 from monitor.policy import ALL, Policy, Unit, Window
 from monitor.snapshot import Detail, Figures, Snapshot, Verdict
 from monitor.stats.moments import Moments
-from monitor.text import printable
 
 _MEANS_ALONE = {"sigma": None, "edge": None, "p95": None}
 
@@ -39,7 +39,7 @@ class Dataset:
         self,
         source: Source,
         *,
-        period: str | None = None,
+        period: Period | str | None = None,
         unit: Unit | None = None,
         means_alone: bool = False,
     ) -> None:
@@ -120,8 +120,7 @@ class Dataset:
     def verdict(self, config: str) -> Verdict:
         """A daemon's own verdict, or that of the gates on a file."""
         verdict = self.source.verdicts.get(config) or self._file_verdict(config)
-        # An alert names its config, which whoever shows a verdict has already done.
-        reasons = [reason.removeprefix(f"{printable(config)}: ") for reason in verdict.reasons]
+        reasons = [without_config(reason, config) for reason in verdict.reasons]
         return replace_fields(verdict, reasons=reasons)
 
     def _file_verdict(self, config: str) -> Verdict:

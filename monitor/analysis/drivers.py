@@ -23,6 +23,13 @@ class Field:
     """For each run, an index into `labels`. Every label is used."""
 
 
+class Value(Struct, frozen=True):
+    label: str
+    tickets: float
+    """Not a whole number where a ticket's runs have different values."""
+    mean: float
+
+
 class Driver(Struct, frozen=True, kw_only=True):
     name: str
     kind: Kind
@@ -36,6 +43,8 @@ class Driver(Struct, frozen=True, kw_only=True):
     """Of the variance between periods; None if they differ by no more than sampling noise."""
     score_share: float
     """Of the variance between single scores."""
+    values: list[Value] = []
+    """The field's values: `level` first, then the commonest."""
 
 
 class Attribution(Struct, frozen=True, kw_only=True):

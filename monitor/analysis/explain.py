@@ -10,6 +10,7 @@ from monitor.analysis.attribution import attribute
 from monitor.analysis.dataset import Dataset
 from monitor.analysis.drivers import Attribution, Driver, explains_swing
 from monitor.analysis.fields import recorded_fields
+from monitor.analysis.focus import Focus
 from monitor.analysis.layout import Layout
 from monitor.analysis.misroutes import Misroutes, worst_misroutes
 from monitor.analysis.periods import Period, to_datetime
@@ -37,6 +38,8 @@ class Week(Struct, frozen=True, kw_only=True):
 class Explanation(Struct, frozen=True, kw_only=True):
     config: str
     measure: str
+    focus: Focus | None
+    """The alert whose window this covers, or None for all the data."""
     period: Period
     unused_rows: int
     figures: Figures
@@ -52,7 +55,9 @@ class Explanation(Struct, frozen=True, kw_only=True):
     misroutes: Misroutes | None
 
 
-def explain(dataset: Dataset, config: str, measure: str | None = None) -> Explanation:
+def explain(
+    dataset: Dataset, config: str, measure: str | None = None, focus: Focus | None = None
+) -> Explanation:
     """By default of the first measure that breaches a gate on its spread, else of the first.
 
     Raises UserError if the config lacks the measure.
@@ -68,6 +73,7 @@ def explain(dataset: Dataset, config: str, measure: str | None = None) -> Explan
     return Explanation(
         config=config,
         measure=figures.measure,
+        focus=focus,
         period=dataset.period,
         unused_rows=dataset.source.unused_rows,
         figures=figures,

@@ -9,15 +9,8 @@ from monitor.analysis.dataset import Dataset
 from monitor.analysis.periods import Period, known_times, to_datetime
 from monitor.arrays import Bools, Ints
 from monitor.events.batch import UNDATED
+from monitor.files.read import BadRow
 from monitor.tickets.identity import Outcome
-
-
-class UnusedRow(Struct, frozen=True):
-    file: str
-    unit: str
-    """What `line` counts: a line, a row of a sheet, or an item of a JSON list."""
-    line: int
-    cause: str
 
 
 class Counts(Struct, frozen=True, kw_only=True):
@@ -62,7 +55,7 @@ class Health(Struct, frozen=True, kw_only=True):
     """Empty cells, by column."""
     ignored_columns: list[str]
     notes: list[str]
-    unused: list[UnusedRow]
+    unused: list[BadRow]
     """Rows with an invalid value, or lacking one that is required."""
     configs: dict[str, Counts]
     rates: list[Rate]
@@ -83,9 +76,7 @@ def health(dataset: Dataset) -> Health:
         missing=files.missing if files else {},
         ignored_columns=files.ignored_columns if files else [],
         notes=files.notes if files else [],
-        unused=[UnusedRow(r.file, r.unit, r.line, r.message) for r in files.unusable]
-        if files
-        else [],
+        unused=files.unusable if files else [],
         configs=_counts(dataset),
         rates=_rates(dataset),
     )

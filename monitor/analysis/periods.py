@@ -57,7 +57,13 @@ def known_times(batch: Batch) -> Ints:
     return dated if len(dated) else batch.received_at[batch.received_at > 0]
 
 
-def cut(batch: Batch, asked: str | None) -> tuple[Period, Batch]:
+def with_arrivals(batch: Batch) -> Batch:
+    """A file with no dates arrives at 0, which beside dated ones would add decades."""
+    arrivals = np.where(batch.received_at > 0, batch.received_at, known_times(batch).max())
+    return replace(batch, received_at=arrivals)
+
+
+def cut(batch: Batch, asked: Period | str | None) -> tuple[Period, Batch]:
     """Choose the period, or take the one asked for: a length, or `run`.
 
     The events come back as they are or, for runs, moved so that each run is a day.
@@ -69,12 +75,10 @@ def cut(batch: Batch, asked: str | None) -> tuple[Period, Batch]:
         if asked is not None:
             raise UserError("--period needs timestamps; for reruns of a suite use --period run")
         return Period("none", DAY, "there are no timestamps"), batch
-    if not batch.received_at.all():
-        # A file with no dates arrives at 0, which beside dated ones would add decades.
-        batch = replace(
-            batch, received_at=np.where(batch.received_at, batch.received_at, times.max())
-        )
-    period = _choose(batch, times) if asked is None else Period("time", _length(asked), "as asked")
+    batch = with_arrivals(batch)
+    if isinstance(asked, str):
+        asked = Period("time", _length(asked), "as asked")
+    period = asked or _choose(batch, times)
     if _spanned(event_times(batch), period.seconds) > _MOST_PERIODS:
         first, last = (f"{to_datetime(int(time)):%Y-%m-%d}" for time in (times.min(), times.max()))
         raise UserError(

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from monitor.arrays import Bools
+from monitor.arrays import Bools, Ints
 from monitor.errors import UserError
-from monitor.events.batch import MICROS, Batch, concatenate
+from monitor.events.batch import MICROS, UNDATED, Batch, concatenate
 from monitor.events.fields import QUEUE_FIELDS
 from monitor.events.records import Control, DamagedRecord, decode
 from monitor.events.validate import out_of_range
 from monitor.files.options import ReadOptions
-from monitor.policy import FAILURE, ROUTING, Policy
+from monitor.policy import ALL, FAILURE, ROUTING, Policy
 from monitor.snapshot import Verdict
 from monitor.text import printable
 from monitor.tickets.intake import Intake
@@ -54,6 +54,12 @@ class Source:
             held.add(FAILURE)
         return [name for name in self.policy.measures if name in held]
 
+    def since(self, start: float) -> "Source":
+        """Only the tickets handled from then on, of which there must be one."""
+        return replace(
+            self, batch=_where(self.batch, handled_at(self.batch, self.policy) >= start * MICROS)
+        )
+
 
 def from_files(
     paths: Sequence[Path], options: ReadOptions, policy: Policy, configs: Sequence[str] = ()
@@ -69,11 +75,16 @@ def from_files(
     return Source(name, _of(files.batch, configs) if configs else files.batch, policy, files)
 
 
-def from_daemon(remote: "Remote", policy: Policy, configs: Sequence[str] = ()) -> Source:
-    """What a daemon keeps of these configs, or of all, since their resets. Raises UserError."""
+def from_daemon(
+    remote: "Remote", policy: Policy, configs: Sequence[str] = (), *, whole: bool = False
+) -> Source:
+    """What a daemon keeps of these configs, or of all. Raises UserError.
+
+    Unless `whole`, only what it still judges: see `_as_judged`.
+    """
     policy = _uncapped(policy)
     name = f"the daemon at {remote.url}"
-    stats = remote.stats(stratum="_all")
+    stats = remote.stats(stratum=ALL)
     batches: list[Batch] = []
     resets: dict[str, float | None] = {}
     wanted = list(configs or stats.verdicts)
@@ -91,12 +102,22 @@ def from_daemon(remote: "Remote", policy: Policy, configs: Sequence[str] = ()) -
     _require(configs, [*logged, *(stats.verdicts.keys() - set(wanted))], name)
     if batch:
         _check_ranges(batch, policy)
+    if batch and not whole:
         batch = _as_judged(batch, policy, resets, stats.evaluated_at.timestamp())
         for config in set(configs) - set(batch.texts["config"].values):
             raise UserError(f"{printable(config)} has had no tickets since its reset")
     if not batch:
         raise UserError(f"{name} has no events")
     return Source(name, batch, policy, verdicts=stats.findings)
+
+
+def handled_at(batch: Batch, policy: Policy) -> Ints:
+    """When each event's ticket was handled, which for a late grade only the intake knows."""
+    undated = batch.event_time == UNDATED
+    if not undated.any():
+        return batch.event_time
+    applied = Intake(policy).apply(batch)
+    return np.where(undated, applied.rows.time[applied.row_of_event], batch.event_time)
 
 
 def _uncapped(policy: Policy) -> Policy:
@@ -141,9 +162,7 @@ def _as_judged(
     settling = {m.name: m.settle for m in policy.measures.values() if m.settle}
     if not resets and not settling:
         return batch
-    # A late grade has its ticket's time, which only the intake knows.
-    applied = Intake(policy).apply(batch)
-    handled = applied.rows.time[applied.row_of_event]
+    handled = handled_at(batch, policy)
     numbers, texts = dict(batch.numbers), dict(batch.texts)
     for name, settle in settling.items():
         early = handled >= (now - settle) * MICROS

@@ -1,24 +1,17 @@
 """The flags that say which events to analyse and how to cut them, and the loading behind them."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from monitor.errors import UserError
 from monitor.files.options import ReadOptions
+from monitor.policy import Unit
 
 if TYPE_CHECKING:
-    from monitor.analysis.dataset import Dataset
-
-
-class UnitChoice(StrEnum):
-    auto = "auto"
-    period = "period"
-    ticket = "ticket"
-
+    from monitor.analysis.source import Source
 
 FileOption = Annotated[
     list[Path] | None,
@@ -34,40 +27,40 @@ PeriodOption = Annotated[
     ),
 ]
 UnitOption = Annotated[
-    UnitChoice | None,
+    Unit | None,
     typer.Option(
         "--unit",
         help="Judge the spread of period means, or of single scores. [default: from settings]",
     ),
 ]
+GatesOption = Annotated[
+    Literal["all", "mean"],
+    typer.Option("--gates", help="mean judges the means alone, and needs no periods."),
+]
+AllowUnusedOption = Annotated[
+    bool, typer.Option("--allow-unused", help="Allow a go though some rows could not be used.")
+]
 
 
-def load_dataset(
+def load_source(
     files: Sequence[Path] | None,
     read_options: ReadOptions,
     url: str | None,
     settings: Path | None,
     configs: Sequence[str] = (),
     *,
-    period: str | None = None,
-    unit: UnitChoice | None = None,
-    means_alone: bool = False,
-) -> "Dataset":
+    whole: bool = False,
+) -> "Source":
     """These configs, or all, from the files or else from the daemon. Raises UserError."""
-    from monitor.analysis.dataset import Dataset
     from monitor.analysis.source import from_daemon, from_files
     from monitor.settings.load import load_settings
 
     policy = load_settings(settings).policy()
     if files:
-        source = from_files(files, read_options, policy, configs)
-    elif read_options != ReadOptions():
-        raise UserError("the flags that say how to read a file need --file")
-    else:
-        from monitor.cli.connect import connect
+        return from_files(files, read_options, policy, configs)
+    if read_options != ReadOptions():
+        raise UserError("the flags that say how to read a file need a file")
+    from monitor.cli.connect import connect
 
-        with connect(url, settings) as remote:
-            source = from_daemon(remote, policy, configs)
-    return Dataset(
-        source, period=period, unit=unit.value if unit else None, means_alone=means_alone
-    )
+    with connect(url, settings) as remote:
+        return from_daemon(remote, policy, configs, whole=whole)

@@ -30,7 +30,7 @@ def on_throwaway_daemon(settings_path: Path | None) -> None:
     with throwaway_daemon(port) as url, Remote(url, patience=10) as remote:
         _say(f"Status page: {remote.url}/")
         traffic = _send_history(remote)
-        print_document(_introduction(_stats_after(remote, time.time()), remote.url))
+        print_document(_introduction(_stats_after(remote, time.time()), remote))
         told: set[tuple[str, ...]] = set()
         for _ in send_live(remote, traffic):
             news = _news(remote)
@@ -56,10 +56,10 @@ def _stats_after(remote: Remote, moment: float) -> StatsDocument:
     return stats
 
 
-def _introduction(stats: StatsDocument, url: str) -> Document:
-    where = "" if url == DEFAULT_URL else f" --url {url}"
+def _introduction(stats: StatsDocument, remote: Remote) -> Document:
+    where = "" if remote.url == DEFAULT_URL else f" --url {remote.url}"
     return [
-        verdict_table(stats),
+        verdict_table(stats, remote.alerts().alerts),
         Paragraph(
             f"{SWINGING} has the same mean as {STEADY}, but good and bad days."
             f" {DEGRADING} is about to go bad. In another terminal, try:"

@@ -18,6 +18,7 @@ STANDARD_INPUT = Path("-")
 
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
+_SQLITE = b"SQLite format 3\0"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
@@ -34,6 +35,11 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_table(path: Path, data: bytes, options: ReadOptions, headings: Headings) -> Table:
+    if data.startswith(_SQLITE):
+        raise UserError(
+            "is a SQLite database, not a file of events; to read a monitor's store or backup,"
+            " run a daemon on it and use backtest, compare, explain or report with --url"
+        )
     if data.startswith(_PARQUET):
         from monitor.files.frames import read_parquet
 

@@ -31,9 +31,6 @@ class BadRow:
     unit: str = "line"
     """What `line` counts: a line, a row of a sheet, or an item of a JSON list."""
 
-    def __str__(self) -> str:
-        return f"{self.file}, {self.unit} {self.line}: {self.message}"
-
 
 @dataclass(frozen=True)
 class Origin:
@@ -128,7 +125,12 @@ def _read_file(
 
     validated = validate(read.fields, len(table), policy, None)
     unscored = {r.index for r in validated.rejected if _is_unscored(r, table, read, headings)}
-    problems = {r.index: r.message for r in validated.rejected if r.index not in unscored}
+    # Advice on the shape of a request means nothing for a file's rows.
+    problems = {
+        r.index: r.message.removesuffix(" at the top level of each event")
+        for r in validated.rejected
+        if r.index not in unscored
+    }
     problems |= read.problems
     batch, kept = validated.batch, validated.kept
     if read.problems:

@@ -11,7 +11,7 @@ from monitor.errors import UserError
 from monitor.events import records
 from monitor.events.batch import MICROS, UNDATED, Batch
 from monitor.events.columns import as_list
-from monitor.events.fields import Receipt, Rejection
+from monitor.events.fields import Receipt
 from monitor.policy import Policy
 from monitor.remote import Remote, TooLarge
 
@@ -43,7 +43,7 @@ def upload(batch: Batch, policy: Policy, remote: Remote, advance: Callable[[int]
         total.accepted += receipt.accepted
         total.duplicates += receipt.duplicates
         total.corrected += receipt.corrected
-        total.rejected += [Rejection(sent + r.index, r.reason, r.message) for r in receipt.rejected]
+        total.rejected += [r.at(sent + r.index) for r in receipt.rejected]
         total.ignored_fields = sorted({*total.ignored_fields, *receipt.ignored_fields})
         sent += len(part)
         advance(len(part))

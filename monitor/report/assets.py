@@ -75,9 +75,8 @@ def _status_page() -> bytes:
 def _runbooks() -> bytes:
     from markdown_it import MarkdownIt
 
-    text = _RUNBOOKS.read_text(encoding="utf-8") if _RUNBOOKS.is_file() else "# No runbooks"
     parser = MarkdownIt("js-default")
-    tokens = parser.parse(text)
+    tokens = parser.parse(_RUNBOOKS.read_text(encoding="utf-8"))
     for opening, inline in pairwise(tokens):
         if opening.type == "heading_open":
             opening.attrSet("id", "-".join(re.findall(r"\w+", inline.content.lower())))

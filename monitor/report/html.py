@@ -2,6 +2,7 @@
 
 from html import escape
 
+from monitor.analysis.documents.tables import IN_JSON
 from monitor.document import Block, Bullets, Cell, Document, Heading, Paragraph, Table, spans
 from monitor.text import printable
 
@@ -17,6 +18,7 @@ def text_html(cell: Cell) -> str:
         if tone
         else escape(printable(text))
         for text, tone in spans(cell)
+        if (text, tone) != (IN_JSON.text, IN_JSON.tone)
     )
 
 

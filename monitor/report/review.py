@@ -12,10 +12,10 @@ from monitor.analysis.documents.check import check_document
 from monitor.analysis.documents.compare import compare_document
 from monitor.analysis.documents.explain import explain_document
 from monitor.analysis.explain import explain
+from monitor.analysis.severity import worst_first
 from monitor.document import Block, Document, Heading, Paragraph, moment
 from monitor.errors import UserError
 from monitor.report.offline import Charted, Periods, report_html
-from monitor.report.status import worst_first
 from monitor.snapshot import Alert, Figures, StatsDocument
 
 _WHOLE_SPAN = "all the data"

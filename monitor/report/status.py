@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from monitor.analysis.documents.tables import gate_table, gated_figure
+from monitor.analysis.severity import window_of, without_config, worst_breach, worst_first
 from monitor.document import (
     Block,
     Bullets,
@@ -11,25 +13,22 @@ from monitor.document import (
     Heading,
     Paragraph,
     Table,
-    Toned,
     moment,
-    number,
     percent,
     state,
 )
 from monitor.policy import ALL
 from monitor.snapshot import Alert, Figures, StatsDocument, Verdict
 
-_WORST_FIRST = ("no-go", "undecided", "go")
 _REASONS_IN_OVERVIEW = 3
 _STRATA_NAMED = 5
 
 
-def overview(stats: StatsDocument) -> Document:
+def overview(stats: StatsDocument, alerts: Sequence[Alert]) -> Document:
     """Every config in one table, and the main reasons for each."""
     if not stats.findings:
         return [Paragraph("No events yet. Try `monitor send FILE`."), *_notices(stats)]
-    blocks: list[Block] = [verdict_table(stats)]
+    blocks: list[Block] = [verdict_table(stats, alerts)]
     for verdict in worst_first(stats):
         reasons = _reasons(verdict)[:_REASONS_IN_OVERVIEW]
         if more := len(verdict.reasons) - len(reasons):
@@ -38,19 +37,27 @@ def overview(stats: StatsDocument) -> Document:
     return [*blocks, *_notices(stats)]
 
 
-def verdict_table(stats: StatsDocument) -> Table:
-    """Each config's verdict, beside the figures of its first gated measure."""
-    leading: dict[tuple[str, str], Figures] = {}
+def verdict_table(stats: StatsDocument, alerts: Sequence[Alert]) -> Table:
+    """Each verdict, beside the figures that breach or else those of its first gated measure."""
+    whole: dict[tuple[str, str], dict[str, Figures]] = defaultdict(dict)
     for row in sorted(stats.series, key=lambda row: (not row.tickets, not row.gates)):
         if row.stratum == ALL:
-            leading.setdefault((row.config, row.window), row)
+            whole[row.config, row.window][row.measure] = row
     rows: list[list[Cell]] = []
+    listed = []
     for verdict in worst_first(stats):
-        shown = leading.get((verdict.config, verdict.window))
+        window, cause = verdict.window, ""
+        shown = next(iter(whole[verdict.config, window].values()), None)
+        if alert := worst_breach(alerts, verdict.config):
+            window = window_of(alert) or window
+            shown = whole[verdict.config, window].get(alert.measure)
+            cause = alert.gate if alert.window else "drift"
+            cause += f" in {alert.stratum}" * (alert.stratum != ALL)
+        listed += [shown] if shown else []
         figures = [shown.measure, *_figures(shown)] if shown else [None] * 5
-        rows.append([verdict.config, state(verdict.verdict), verdict.window, *figures])
-    edge = _edge_name(list(leading.values()))
-    return Table(["config", "verdict", "window", "measure", "tickets", "mean", "sigma", edge], rows)
+        rows.append([verdict.config, state(verdict.verdict), window, *figures, cause])
+    columns = ["config", "verdict", "window", "measure", "tickets", "mean", "sigma"]
+    return Table([*columns, _edge_name(listed), "cause"], rows)
 
 
 def config_status(stats: StatsDocument, verdict: Verdict, alerts: Sequence[Alert]) -> Document:
@@ -65,11 +72,8 @@ def config_status(stats: StatsDocument, verdict: Verdict, alerts: Sequence[Alert
     series = [row for row in stats.series if row.window == verdict.window]
     if whole := [row for row in series if row.stratum == ALL]:
         blocks.append(_measure_table(whole))
-    if gates := [gate for row in whole for gate in _gate_rows(row)]:
-        blocks += [
-            Heading("Gates", 2),
-            Table(["measure", "gate", "figure", "limit", "state"], gates),
-        ]
+    if gates := gate_table(whole):
+        blocks += [Heading("Gates", 2), *gates]
     strata = [row for row in series if row.stratum != ALL and row.gates and row.tickets]
     if len({row.stratum for row in strata}) > 1:
         blocks += [Heading("Strata", 2), _strata_table(strata)]
@@ -78,27 +82,15 @@ def config_status(stats: StatsDocument, verdict: Verdict, alerts: Sequence[Alert
     return [*blocks, *_notices(stats)]
 
 
-def worst_first(stats: StatsDocument) -> list[Verdict]:
-    return sorted(stats.findings.values(), key=lambda v: (_WORST_FIRST.index(v.verdict), v.config))
-
-
 def _edge_name(series: Sequence[Figures]) -> str:
     return (
         "floor/ceiling" if any(row.ceiling is not None and row.gates for row in series) else "floor"
     )
 
 
-def _figure(row: Figures, gate: str) -> float | None:
-    return row.quantiles.get(gate) if gate in row.quantiles else getattr(row, gate)
-
-
 def _figures(row: Figures) -> list[Cell]:
-    def toned(gate: str) -> Cell:
-        value = _figure(row, gate)
-        return Toned(number(value), state(row.gates[gate]).tone) if gate in row.gates else value
-
     edge = "floor" if row.ceiling is None else "ceiling"
-    return [row.tickets, toned("mean"), toned("sigma"), toned(edge)]
+    return [row.tickets, *(gated_figure(row, gate) for gate in ("mean", "sigma", edge))]
 
 
 def _measure_table(series: Sequence[Figures]) -> Table:
@@ -118,19 +110,6 @@ def _measure_table(series: Sequence[Figures]) -> Table:
             for row in series
         ],
     )
-
-
-def _gate_rows(row: Figures) -> list[list[Cell]]:
-    return [
-        [
-            row.measure,
-            gate,
-            _figure(row, gate),
-            row.limits.get(gate),
-            (state(standing), f": {row.lacks[gate]}" if gate in row.lacks else ""),
-        ]
-        for gate, standing in row.gates.items()
-    ]
 
 
 def _strata_table(series: Sequence[Figures]) -> Table:
@@ -164,9 +143,7 @@ def _alert_table(alerts: Sequence[Alert]) -> Table:
 
 
 def _reasons(verdict: Verdict) -> list[str]:
-    """Without the config's name, under which they stand."""
-    names = f"{verdict.config}: ", f"{verdict.config} / "
-    return [reason.removeprefix(names[0]).removeprefix(names[1]) for reason in verdict.reasons]
+    return [without_config(reason, verdict.config) for reason in verdict.reasons]
 
 
 def _notices(stats: StatsDocument) -> Document:

@@ -121,8 +121,15 @@ def test_the_command_lists_what_would_have_fired_and_when(run):
     fifth_day = "2026-03-05T00:00:00Z"
     assert fired(result) >= {("[b]B", "sigma", fifth_day), ("[b]B", "floor", fifth_day)}
     assert "A" not in {config for config, _, _ in fired(result)}
-    table = run().stdout
-    assert all(text in table for text in ("2026-03-05 00:00 UTC", "[b]B", "still firing"))
+
+
+def test_the_command_tells_of_incidents_and_leaves_their_alerts_to_the_json(run):
+    text, result = run().stdout, json.loads(run("--format", "json").stdout)
+    (incident,) = result["incidents"]
+    assert incident["started_at"] == result["alerts"][-1]["started_at"]
+    assert "[b]B: 1 incident, no page" in text
+    assert "and still firing: at worst warning" in text
+    assert text.count("its limit") == 1 < len(result["alerts"])
 
 
 def test_a_gate_is_tried_by_giving_it_in_settings(run):

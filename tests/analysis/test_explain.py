@@ -46,6 +46,13 @@ def test_a_field_that_fixes_the_score_has_all_of_both_shares(ask, say, sheet):
     assert "associations, not causes" in say("explain", "a", "--file", sheet(rows)).text
 
 
+def test_each_value_of_a_driver_comes_with_its_mean(say, sheet):
+    rows = tickets("a", [4.5, 4.5, 2.5] * 3)
+    file = sheet(r | {"tags.model": "main" if r["quality"] > 3 else "fallback"} for r in rows)
+    words = " ".join(say("explain", "a", "--file", file).text.split())
+    assert "fallback 300 2.500 main 600 4.500" in words
+
+
 def test_a_steady_gap_between_strata_does_not_explain_a_swing(ask, say, sheet):
     means = np.array([4.9, 4.1, 4.8, 4.2, 4.7, 4.0, 4.9, 4.3])
     hard = [

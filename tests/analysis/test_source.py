@@ -1,4 +1,4 @@
-"""`compare` and `explain` on a real daemon's log."""
+"""`compare`, `explain` and `backtest` on a real daemon's log."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -65,5 +65,50 @@ def test_the_daemons_settings_are_needed_and_their_settle_is_kept(start_daemon, 
 
 
 def test_flags_for_reading_files_need_a_file(say):
-    with pytest.raises(UserError, match="need --file"):
+    with pytest.raises(UserError, match="need a file"):
         say("explain", "a", "--missing", "0")
+
+
+def test_explain_looks_where_the_worst_alert_did_unless_given_a_period(daemon, ask, say):
+    now = datetime.now(UTC)
+    swinging = [
+        {
+            "ticket_id": f"h{hour}-{ticket}",
+            "config": "a",
+            "timestamp": (now - timedelta(hours=hour)).isoformat(),
+            "quality": 5 - 2 * (hour % 2) - ticket % 2,
+            "routing_correct": True,
+            "tags": {"model": "fallback" if hour % 2 else "main"},
+        }
+        for hour in range(1, 21)
+        for ticket in range(40)
+    ]
+    late_grade = {"ticket_id": "5-0", "config": "a", "quality": 4, "grader_id": "late"}
+    daemon.post([*events("a", range(2, 12), 4), *swinging, late_grade]).raise_for_status()
+    paged, command = daemon.figures("a", window="24h"), ("explain", "a", "--url", daemon.url)
+
+    result = ask(*command).json
+    assert (result["focus"]["window"], result["period"]["seconds"]) == ("24h", 3600)
+    assert result["figures"]["tickets"] == paged["tickets"] == 800
+    assert result["figures"]["sigma"] == approx(paged["sigma"])
+    assert "the 24h window of the most severe alert, by hour" in say(*command).text
+    for flags, tickets in ((("--period", "1d"), 1200), (("--measure", "routing"), 800)):
+        other = ask(*command, *flags).json
+        assert (other["focus"], other["figures"]["tickets"]) == (None, tickets)
+
+
+def test_a_backtest_of_a_daemon_replays_what_came_before_a_reset_too(daemon, ask, sheet):
+    sent = events("a", [5, 6], 1) + events("a", [1, 2], 4)
+    daemon.post(sent).raise_for_status()
+    body = {"config": "a", "since": (TODAY - timedelta(3)).isoformat()}
+    daemon.http.post("/v1/reset", json=body).raise_for_status()
+    daemon.stats()
+    live, offline = ask("backtest", "--url", daemon.url).json, ask("backtest", sheet(sent)).json
+    assert (live["events"], live["alerts"]) == (160, offline["alerts"])
+    assert live["incidents"][0]["severity"] == "critical"
+
+
+def test_a_daemons_undated_events_are_replayed_as_they_arrived(daemon, ask):
+    daemon.post([{"ticket_id": n, "config": "a", "quality": 4} for n in range(3)])
+    daemon.stats()
+    assert datetime.fromisoformat(ask("backtest", "--url", daemon.url).json["since"]) >= TODAY

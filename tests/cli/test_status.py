@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -34,9 +35,22 @@ def words(result):
 
 def test_the_overview_has_verdicts_figures_and_notices(loaded):
     result = run(loaded, "status")
-    assert "[b] no-go 30d quality 30 3.860 0.936 1.052 a go 30d" in words(result)
+    assert "[b] no-go 30d quality 30 3.860 0.936 1.052 floor a go 30d" in words(result)
     assert "No receiver is set" in result.stdout
     assert result.exit_code == 1
+
+
+def test_the_overview_shows_the_figures_that_make_a_config_no_go(daemon):
+    misrouted = [
+        {"ticket_id": n, "config": "a", "quality": 5, "routing_correct": n % 2 == 0}
+        for n in range(400)
+    ]
+    daemon.post(misrouted).raise_for_status()
+    daemon.stats()
+    for flags in ((), ("--window", "30d")):
+        assert re.search(
+            r"a no-go (30m|24h) routing 400 0.500 - - mean", words(run(daemon, "status", *flags))
+        )
 
 
 def test_one_config_is_shown_with_its_gates_and_alerts(loaded):
@@ -100,7 +114,8 @@ def test_reset_narrows_what_is_judged_and_retire_ends_it(loaded):
     loaded.post(daily("c", CONFIG_B[:20] + CONFIG_A[:10]))
     assert loaded.stats()["verdicts"]["c"] == "no-go"
 
-    run(loaded, "reset", "c", "--since", "9d12h")
+    said = words(run(loaded, "reset", "c", "--since", "9d12h"))
+    assert "undecided until the verdict's window has enough periods" in said
     assert loaded.figures("c")["tickets"] == 10
     assert loaded.stats()["verdicts"]["c"] == "go"
 

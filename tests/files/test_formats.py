@@ -1,6 +1,8 @@
 import gzip
 import io
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 
 import polars as pl
@@ -33,6 +35,12 @@ NOTES = [["Exported by the help desk"]]
 def parquet(frame):
     frame.write_parquet(saved := io.BytesIO())
     return saved.getvalue()
+
+
+def database():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("create table scores (quality)")
+        return connection.serialize()
 
 
 FRAME = pl.DataFrame(OBJECTS)
@@ -91,6 +99,7 @@ def test_every_way_of_saving_gives_the_same_events(read, form):
         (LINES[0], "has no rows of data"),
         ("[]", "has no rows of data"),
         (CSV.encode("cp1252"), "line 2 is not utf-8 text.*--encoding"),
+        (database(), "is a SQLite database.*--url"),
         (gzip.compress(CSV.encode())[:-9], "damaged gzip"),
         (SAVED["parquet"][:200], "not readable as Parquet"),
         (SAVED["xlsx"][:900], "not readable as a workbook"),
@@ -130,7 +139,9 @@ def test_line_numbers_count_titles_empty_rows_and_line_breaks_in_cells(read):
 def test_a_sheet_s_rows_are_numbered_as_the_spreadsheet_shows_them(read):
     events = read(workbook({"S": [[], [], ["ticket_id", "quality"], [12, 4], [], [13, "good"]]}))
     assert column(events, "ticket_id") == ["12"]
-    assert "scores.csv, row 6: quality 'good' is not a number" in str(events.unusable[0])
+    bad = events.unusable[0]
+    assert (bad.unit, bad.line) == ("row", 6)
+    assert "quality 'good' is not a number" in bad.message
 
 
 def test_a_bad_json_line_loses_only_itself(read):

@@ -4,7 +4,7 @@ import pytest
 
 from monitor.errors import UserError
 from monitor.files.options import ReadOptions
-from monitor.files.read import read_events
+from monitor.files.read import BadRow, read_events
 from monitor.settings.schema import Settings
 from tests.files.shapes import causes, column
 
@@ -30,7 +30,7 @@ def test_files_of_one_name_in_two_folders_are_two_configs(tmp_path, monkeypatch)
     events = read_events(paths, ReadOptions(), Settings().policy())
     assert column(events, "config") == ["a/scores", "b/scores"]
     assert (events.rows, len(events.unusable)) == (4, 2)
-    assert str(events.bad_row(1, "late")) == "b/scores.csv, line 3: late"
+    assert events.bad_row(1, "late") == BadRow("b/scores.csv", 3, "late")
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -68,3 +68,12 @@ def test_a_report_never_overwrites_its_input(tmp_path):
     before = scores.read_text()
     done = run_monitor("report", "--file", scores, "-o", scores.name, cwd=tmp_path)
     assert (done.returncode, scores.read_text()) == (2, before)
+
+
+def test_a_report_never_points_to_a_flag_that_it_lacks(tmp_path):
+    rows = [{"ticket_id": n, "stratum": f"s{n}", "quality": 4} for n in range(25)]
+    scores = write(tmp_path / "scores.jsonl", rows)
+    assert "and 5 more, which --format json lists" in run_monitor("check", scores).stdout
+    run_monitor("report", "--file", scores, cwd=tmp_path)
+    html = (tmp_path / "stability-report.html").read_text()
+    assert ("and 5 more" in html, "--format" in html) == (True, False)

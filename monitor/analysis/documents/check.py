@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from monitor.alerts.text import counted
 from monitor.analysis.check import Check, Description
 from monitor.analysis.documents.health import health_blocks
-from monitor.analysis.documents.phrases import gated_figure, stretch
+from monitor.analysis.documents.phrases import stretch
+from monitor.analysis.documents.tables import and_more, gate_table
 from monitor.analysis.spread import Spread
 from monitor.document import (
     Block,
@@ -32,28 +33,19 @@ def check_document(check: Check) -> Document:
     whole = {(f.config, f.measure): f for f in check.series if f.stratum == ALL}
     for config, verdict in check.findings.items():
         measures = [(whole[config, d.measure], d) for d in check.descriptions if d.config == config]
-        reasons = verdict.reasons[:_REASONS_SHOWN]
+        reasons: list[Line] = [*verdict.reasons[:_REASONS_SHOWN]]
         if more := len(verdict.reasons) - len(reasons):
-            reasons.append(f"and {more:,} more, which --format json lists")
+            reasons.append(and_more(more))
         noun = check.health.period.noun
         blocks += [
             Heading((config, ": ", state(verdict.verdict))),
             Bullets(reasons),
-            *_gates([figures for figures, _ in measures]),
+            *gate_table([figures for figures, _ in measures]),
             Bullets([note for pair in measures for note in _notes(*pair, noun)]),
             *_spreads(measures, noun),
         ]
     verdicts: list[Line] = [(name, ": ", state(word)) for name, word in check.verdicts.items()]
     return [*blocks, Heading("Verdict"), Bullets(verdicts)]
-
-
-def _gates(measures: Sequence[Figures]) -> list[Block]:
-    rows: list[list[Cell]] = [
-        [figures.measure, gate, gated_figure(figures, gate), figures.limits[gate], state(standing)]
-        for figures in measures
-        for gate, standing in figures.gates.items()
-    ]
-    return [Table(["measure", "gate", "figure", "limit", "state"], rows)] if rows else []
 
 
 def _notes(figures: Figures, description: Description, noun: str) -> Iterator[Line]:

@@ -1,12 +1,8 @@
 """`compare` in words and tables."""
 
 from monitor.analysis.compare import Comparison, Mix
-from monitor.analysis.documents.phrases import (
-    period_sentence,
-    short_table,
-    stretch,
-    unused_warning,
-)
+from monitor.analysis.documents.phrases import period_sentence, stretch, unused_warning
+from monitor.analysis.documents.tables import short_table
 from monitor.analysis.recommend import Difference
 from monitor.document import (
     Block,

@@ -1,16 +1,25 @@
 """`explain` in words and tables."""
 
 from monitor.alerts.text import counted
-from monitor.analysis.documents.phrases import (
-    amount,
-    gated_figure,
-    short_table,
-    unused_warning,
-)
+from monitor.analysis.documents.phrases import amount, unused_warning
+from monitor.analysis.documents.tables import gated_figure, short_table
 from monitor.analysis.drivers import Driver
 from monitor.analysis.explain import Explanation
+from monitor.analysis.focus import Focus
 from monitor.analysis.misroutes import Misroutes
-from monitor.document import Block, Cell, Document, Heading, Paragraph, Table, number, percent
+from monitor.analysis.severity import without_config
+from monitor.document import (
+    Block,
+    Bullets,
+    Cell,
+    Document,
+    Heading,
+    Paragraph,
+    Table,
+    moment,
+    number,
+    percent,
+)
 from monitor.gates.rules import MIN_PERIODS
 
 
@@ -18,10 +27,20 @@ def explain_document(explanation: Explanation) -> Document:
     noun = explanation.period.noun
     blocks: list[Block] = [
         Heading(f"What moves {explanation.measure} in {explanation.config}"),
+        *(_focus(explanation.focus) if explanation.focus else []),
         Paragraph(_summary(explanation)),
         *unused_warning(explanation.unused_rows),
         *_drivers(explanation),
     ]
+    for driver in explanation.drivers:
+        if driver.values and driver.kind not in ("mix", "stratum"):
+            values: list[list[Cell]] = [
+                [value.label, amount(value.tickets), value.mean] for value in driver.values
+            ]
+            blocks += [
+                Heading(f"By {driver.name}", 2),
+                *short_table([driver.name, "tickets", "mean"], values),
+            ]
     if len(explanation.strata) > 1:
         rows: list[list[Cell]] = [
             [s.stratum, s.tickets, *(gated_figure(s, g) for g in ("mean", "sigma")), s.ticket_sigma]
@@ -31,7 +50,7 @@ def explain_document(explanation: Explanation) -> Document:
             Heading("By stratum", 2),
             *short_table(["stratum", "tickets", "mean", "sigma", "ticket sigma"], rows),
         ]
-    if explanation.weeks:
+    if len(explanation.weeks) > 1:
         weeks: list[list[Cell]] = [
             [week.monday.isoformat(), week.tickets, week.mean, week.sigma]
             for week in explanation.weeks
@@ -43,6 +62,16 @@ def explain_document(explanation: Explanation) -> Document:
     if explanation.misroutes:
         blocks += _misroutes(explanation.misroutes, noun)
     return blocks
+
+
+def _focus(focus: Focus) -> list[Block]:
+    alert = focus.alert
+    text = (
+        f"This covers the {focus.window} window of the most severe alert, by {focus.period.noun}"
+        f" from {moment(focus.since)}. --period 1d covers all the history."
+    )
+    summary = f"{alert.severity}: {without_config(alert.summary, alert.config)}"
+    return [Paragraph(text), Bullets([summary])]
 
 
 def _summary(explanation: Explanation) -> str:

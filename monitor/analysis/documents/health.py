@@ -1,25 +1,21 @@
 """The data health check that opens `check`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from monitor.alerts.text import counted
-from monitor.analysis.documents.phrases import amount, period_sentence, short_table
-from monitor.analysis.health import Health, UnusedRow
+from monitor.analysis.documents.phrases import amount, period_sentence
+from monitor.analysis.documents.reading import bad_rows
+from monitor.analysis.documents.tables import short_table
+from monitor.analysis.health import Health
 from monitor.document import Block, Bullets, Cell, Heading, Line, Table, Toned, moment, percent
 from monitor.policy import FAILURE, NONE, ROUTING
 
-_CAUSES_SHOWN = 10
-_LINES_SHOWN = 8
 _COUNTED = {ROUTING: "routed correctly", FAILURE: "failed"}
 
 
 def health_blocks(health: Health) -> list[Block]:
     blocks: list[Block] = [Heading("Data"), Bullets(list(_facts(health)))]
-    if health.unused:
-        blocks += [
-            Heading(Toned(f"{counted(len(health.unused), 'row')} could not be used", "bad"), 2),
-            Bullets(_causes(health.unused)),
-        ]
+    blocks += bad_rows("Rows that could not be used", health.unused)
     blocks.append(
         Table(
             ["config", "rows", "tickets", "observations", "repeats", "copies", "corrections"],
@@ -88,21 +84,6 @@ def _facts(health: Health) -> Iterator[Line]:
     if health.ignored_columns:
         yield f"Columns not read: {', '.join(health.ignored_columns)}."
     yield from health.notes
-
-
-def _causes(unused: Sequence[UnusedRow]) -> list[Line]:
-    by_cause: dict[tuple[str, str, str], list[int]] = {}
-    for row in unused:
-        by_cause.setdefault((row.file, row.unit, row.cause), []).append(row.line)
-    ranked = sorted(by_cause.items(), key=lambda pair: -len(pair[1]))
-    items: list[Line] = []
-    for (file, unit, cause), lines in ranked[:_CAUSES_SHOWN]:
-        more = f" and {len(lines) - _LINES_SHOWN:,} more" * (len(lines) > _LINES_SHOWN)
-        shown = ", ".join(map(str, lines[:_LINES_SHOWN]))
-        items.append(f"{file}, {unit}{'s' * (len(lines) > 1)} {shown}{more}: {cause}")
-    if rest := sum(len(lines) for _, lines in ranked[_CAUSES_SHOWN:]):
-        items.append(f"and {rest:,} more, which --format json lists")
-    return items
 
 
 def _strata(health: Health) -> list[Block]:

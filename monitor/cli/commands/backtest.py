@@ -1,11 +1,13 @@
 """`monitor backtest`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from monitor.cli.file_options import FilesArgument, with_read_options
-from monitor.cli.options import Format, FormatOption, SettingsOption
+from monitor.cli.file_options import with_read_options
+from monitor.cli.options import Format, FormatOption, SettingsOption, UrlOption
+from monitor.cli.source_options import load_source
 from monitor.files.options import ReadOptions
 
 app = typer.Typer()
@@ -14,41 +16,45 @@ app = typer.Typer()
 @app.command()
 @with_read_options
 def backtest(
-    files: FilesArgument,
     read_options: ReadOptions,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE", help="Files of events. [default: a daemon's history]"),
+    ] = None,
     allow_unused: Annotated[
         bool, typer.Option("--allow-unused", help="Exit 0 though some rows could not be used.")
     ] = False,
+    url: UrlOption = None,
     settings: SettingsOption = None,
     format: FormatOption = Format.table,
 ) -> None:
-    """List the alerts that the events in files would have raised, and when.
+    """List the incidents that files, or a daemon's history, would have raised.
 
     Try a gate by giving it in --settings. Exits 0 whatever fired, or 2 if a row could not be used.
     """
     from dataclasses import replace
 
     from monitor.analysis.backtest import backtest as run_backtest
-    from monitor.analysis.source import from_files
+    from monitor.analysis.documents.backtest import backtest_document
+    from monitor.analysis.documents.reading import bad_rows, reading_notes
     from monitor.cli.render import progress, show
     from monitor.document import Bullets
-    from monitor.files.account import bad_rows, reading_notes
-    from monitor.report.backtest import backtest_document
     from monitor.settings.load import load_settings
 
-    policy = load_settings(settings).policy()
     with progress("Reading"):
-        source = from_files(files, read_options, policy)
-    assert source.files is not None
+        source = load_source(files, read_options, url, settings, whole=True)
     # Retention ends the alerts of a config that has gone for good, as it would in the daemon.
-    policy = replace(source.policy, retention=policy.retention)
+    policy = replace(source.policy, retention=load_settings(settings).policy().retention)
     with progress("Replaying", 1) as advance:
         result = run_backtest(source.batch, policy, advance)
-    notes, unusable = reading_notes(source.files), source.files.unusable
+    notes, unusable = (
+        (reading_notes(source.files), source.files.unusable) if source.files else ([], [])
+    )
     show(
         format,
         [*backtest_document(result), Bullets(notes), *bad_rows("Rows not used", unusable)],
         {
+            "incidents": result.incidents,
             "alerts": result.alerts,
             "events": result.events,
             "since": result.since,

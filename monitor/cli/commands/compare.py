@@ -6,7 +6,7 @@ import typer
 
 from monitor.cli.file_options import with_read_options
 from monitor.cli.options import Format, FormatOption, SettingsOption, UrlOption
-from monitor.cli.source_options import FileOption, PeriodOption, UnitOption, load_dataset
+from monitor.cli.source_options import FileOption, PeriodOption, UnitOption, load_source
 from monitor.files.options import ReadOptions
 
 app = typer.Typer()
@@ -27,10 +27,11 @@ def compare(
 ) -> None:
     """Say which of two configs to deploy, or what evidence is missing."""
     from monitor.analysis.compare import compare as run_compare
+    from monitor.analysis.dataset import Dataset
     from monitor.analysis.documents.compare import compare_document
     from monitor.cli.render import progress, show
 
     with progress("Comparing"):
-        dataset = load_dataset(files, read_options, url, settings, [a, b], period=period, unit=unit)
-        result = run_compare(dataset, a, b)
+        source = load_source(files, read_options, url, settings, [a, b])
+        result = run_compare(Dataset(source, period=period, unit=unit), a, b)
     show(format, compare_document(result), result)

@@ -2,13 +2,20 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from monitor.cli.file_options import with_read_options
 from monitor.cli.options import SettingsOption, UrlOption
-from monitor.cli.source_options import FileOption, PeriodOption, UnitOption, load_dataset
+from monitor.cli.source_options import (
+    AllowUnusedOption,
+    FileOption,
+    GatesOption,
+    PeriodOption,
+    UnitOption,
+    load_source,
+)
 from monitor.errors import UserError
 from monitor.files.options import ReadOptions
 from monitor.text import printable
@@ -32,16 +39,13 @@ def report(
     files: FileOption = None,
     period: PeriodOption = None,
     unit: UnitOption = None,
-    gates: Annotated[
-        Literal["all", "mean"], typer.Option(help="mean judges the means alone, as in check.")
-    ] = "all",
-    allow_unused: Annotated[
-        bool, typer.Option("--allow-unused", help="Allow a go though some rows could not be used.")
-    ] = False,
+    gates: GatesOption = "all",
+    allow_unused: AllowUnusedOption = False,
     url: UrlOption = None,
     settings: SettingsOption = None,
 ) -> None:
     """Write the charts and findings as one offline HTML file."""
+    from monitor.analysis.dataset import Dataset
     from monitor.cli.connect import connect
     from monitor.cli.render import progress
     from monitor.report.review import review_html
@@ -51,16 +55,8 @@ def report(
         raise UserError(f"--output would overwrite {shown}, which is being read")
     named = configs or []
     with progress("Writing the report"):
-        dataset = load_dataset(
-            files,
-            read_options,
-            url,
-            settings,
-            named,
-            period=period,
-            unit=unit,
-            means_alone=gates == "mean",
-        )
+        source = load_source(files, read_options, url, settings, named)
+        dataset = Dataset(source, period=period, unit=unit, means_alone=gates == "mean")
         alerts = None
         if not files:
             with connect(url, settings) as remote:

@@ -38,6 +38,10 @@ def reset(
     with connect(url, settings) as remote:
         remote.reset(config, start)
     print(f"{printable(config)} is now judged on tickets since {start:%Y-%m-%d %H:%M:%S} UTC.")
+    print(
+        "Unless they breach a gate, it is undecided until the verdict's window has enough periods"
+        " again; `monitor status` says what it lacks."
+    )
 
 
 def _read_time(text: str, now: datetime) -> datetime:

@@ -37,10 +37,10 @@ def send(
     """
     import msgspec
 
+    from monitor.analysis.documents.reading import bad_rows, reading_notes
     from monitor.cli.connect import connect
     from monitor.cli.render import progress, show
     from monitor.document import Bullets, Paragraph
-    from monitor.files.account import bad_rows, reading_notes
     from monitor.files.read import read_events
     from monitor.files.upload import upload
     from monitor.settings.load import load_settings

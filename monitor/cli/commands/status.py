@@ -38,6 +38,7 @@ def status(
 
     Exits 0 for go, 1 for no-go and 3 for undecided; with no CONFIG, for the worst of them.
     """
+    from monitor.analysis.severity import worst_decision
     from monitor.cli.connect import connect
     from monitor.cli.render import show
     from monitor.policy import ALL
@@ -54,19 +55,20 @@ def status(
         if window:
             _check_window(remote, window, config)
         if config is None:
-            stats = remote.stats(stratum=None if format is Format.json else ALL, window=window)
+            # The table needs every window, as a no-go may come from any.
+            stats = (
+                remote.stats(window=window) if format is Format.json else remote.stats(stratum=ALL)
+            )
             if window:
                 stats = _with(stats, [remote.verdict(name, window) for name in stats.verdicts])
-            document = overview(stats)
+            document = overview(stats, remote.alerts().alerts)
         else:
             verdict = _decide(remote, config, window, patience if wait else 0)
             stats = _with(remote.stats(config=config, window=window), [verdict])
             firing = [alert for alert in remote.alerts().alerts if alert.config == config]
             document = config_status(stats, verdict, firing)
     show(format, document, stats)
-    decisions = set(stats.verdicts.values())
-    worst = "no-go" if "no-go" in decisions else "go" if decisions == {"go"} else "undecided"
-    raise typer.Exit(EXIT_CODES[worst])
+    raise typer.Exit(EXIT_CODES[worst_decision(stats.findings.values())])
 
 
 def _check_window(remote: "Remote", window: str, config: str | None) -> None:
