@@ -23,7 +23,6 @@ from monitor.events.fields import (
 )
 from monitor.policy import MAX_AHEAD, Measure, Policy
 
-_REQUIRED = "is required at the top level of each event"
 _TEXT_RULES = {
     "config": values.name,
     "stratum": values.stratum,
@@ -159,9 +158,9 @@ def _check_required(
     size = len(ticket_id)
     if not all(ticket_id):
         missing = np.array([not text for text in ticket_id])
-        causes.add_all("ticket_id", missing, "missing_field", _REQUIRED)
+        causes.add_all("ticket_id", missing, "missing_field", "is required")
     no_config = ~texts["config"].present if "config" in texts else np.ones(size, bool)
-    causes.add_all("config", no_config, "missing_field", _REQUIRED)
+    causes.add_all("config", no_config, "missing_field", "is required")
 
     empty = np.ones(size, bool)
     for numbers in measures.values():

@@ -125,12 +125,7 @@ def _read_file(
 
     validated = validate(read.fields, len(table), policy, None)
     unscored = {r.index for r in validated.rejected if _is_unscored(r, table, read, headings)}
-    # Advice on the shape of a request means nothing for a file's rows.
-    problems = {
-        r.index: r.message.removesuffix(" at the top level of each event")
-        for r in validated.rejected
-        if r.index not in unscored
-    }
+    problems = {r.index: r.message for r in validated.rejected if r.index not in unscored}
     problems |= read.problems
     batch, kept = validated.batch, validated.kept
     if read.problems:

@@ -47,7 +47,8 @@ class Sidecar:
         """None if the process is not there to answer."""
         if self._input is None:
             return None
-        self._asked.append(answer := asyncio.get_running_loop().create_future())
+        answer: asyncio.Future[Reading | None] = asyncio.get_running_loop().create_future()
+        self._asked.append(answer)
         with suppress(OSError, RuntimeError):  # It has ended, and `run` is about to see that.
             self._input.writelines(_frame((bodies, now)))
         return await answer
