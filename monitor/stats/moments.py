@@ -6,7 +6,7 @@ Both follow Chan, Golub and LeVeque (1983), "Algorithms for computing the sample
 from typing import NamedTuple
 
 import numpy as np
-from river.stats import Var
+from river.stats import Mean, Var
 
 from monitor.arrays import Floats, Ints
 
@@ -57,14 +57,21 @@ def merge(held: Moments, change: Moments, *, remove: bool = False) -> Moments:
     merged = np.zeros((3, len(held.n))) if remove else np.array(change)
     mixed = np.flatnonzero(held.n > (change.n if remove else 0))
     results = []
+    # Two objects serve every entry, since making one costs more than the arithmetic.
+    var, other = Var(ddof=0), Var(ddof=0)
     for n, mean, m2, other_n, other_mean, other_m2 in np.array([*held, *change]).T[mixed].tolist():
-        var = Var._from_state(n, mean, m2 / n, ddof=0)
-        other = Var._from_state(other_n, other_mean, other_m2 / (other_n or 1), ddof=0)
-        if remove:
-            var -= other
+        var.mean, var._population_var = Mean._from_state(n, mean), m2 / n
+        if other_n == 1 and not remove:
+            var.update(other_mean)
         else:
-            var += other
-        results.append((var.n, var.mean.get(), var.get() * var.n))
+            other.mean = Mean._from_state(other_n, other_mean)
+            other._population_var = other_m2 / (other_n or 1)
+            if remove:
+                var -= other
+            else:
+                var += other
+        n = n - other_n if remove else n + other_n
+        results.append((n, var.mean.get(), var.get() * n))
     if results:
         merged[:, mixed] = np.array(results).T
     return Moments(*merged)

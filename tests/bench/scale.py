@@ -134,7 +134,11 @@ def series():
         with targets.daemon() as daemon:
             for events in _full_windows(configs, time.time()):
                 load.send(daemon.port, workloads.arrays(events), 4)
-            count = daemon.stats(config="none") and configs * 50
+            count, loaded = configs * 50, targets.memory(daemon, "RssAnon")
+            print(f"{count:,} series: memory straight after loading {loaded / MB:.0f} MB")
+            # After a restart the identities lie in mapped files, which RssAnon leaves out.
+            daemon.stop()
+            daemon.start()
 
             def fetch(path, daemon=daemon):
                 return timed(lambda: daemon.http.get(path, headers={"Accept-Encoding": "identity"}))
@@ -149,7 +153,7 @@ def series():
             status = [timed(lambda: run_monitor("status", "--url", daemon.url)) for _ in range(5)]
             print(f"{count:,} series: monitor status: {spread(status)}")
             print(
-                f"{count:,} series: memory {targets.memory(daemon, 'RssAnon') / MB:.0f} MB",
+                f"{count:,} series: memory, identities aside, {targets.memory(daemon, 'RssAnon') / MB:.0f} MB",
                 flush=True,
             )
             if configs == 40:
