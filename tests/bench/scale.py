@@ -152,10 +152,8 @@ def series():
             print(f"{count:,} series: /v1/stats: {spread([fetch('/v1/stats') for _ in range(5)])}")
             status = [timed(lambda: run_monitor("status", "--url", daemon.url)) for _ in range(5)]
             print(f"{count:,} series: monitor status: {spread(status)}")
-            print(
-                f"{count:,} series: memory, identities aside, {targets.memory(daemon, 'RssAnon') / MB:.0f} MB",
-                flush=True,
-            )
+            memory = targets.memory(daemon, "RssAnon")
+            print(f"{count:,} series: memory, identities aside, {memory / MB:.0f} MB", flush=True)
             if configs == 40:
                 with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                     sending, scrapes = pool.submit(_steady_load, daemon.port, 65), []
