@@ -120,7 +120,7 @@ class OverrideSettings(Section):
     """A glob on the config."""
     stratum: str | None = None
     """A glob on the stratum. Naming one makes all of its gates bind."""
-    gates: dict[str, GateSettings] = {}
+    gates: dict[str, GateSettings] = Field({})
     """The limits to replace, by measure."""
 
 
@@ -134,11 +134,11 @@ class VerdictSettings(Section):
 class JudgingSettings(Section):
     retention: Duration = Field("35d")  # type: ignore[assignment]
     """How long events are kept, and how old an event may be when it arrives."""
-    measures: dict[str, MeasureSettings] = {}
+    measures: dict[str, MeasureSettings] = Field({})
     """What is measured. `NAME = false` drops a default."""
-    windows: dict[str, WindowSettings] = {}
+    windows: dict[str, WindowSettings] = Field({})
     """Rolling windows, each named for its length. `NAME = false` drops a default."""
-    gates: dict[str, GateSettings] = {}
+    gates: dict[str, GateSettings] = Field({})
     """Limits by measure. `false` drops one limit, or all of a measure's."""
     overrides: tuple[OverrideSettings, ...] = ()
     """Limits for some configs or strata. For each limit, the last match wins."""
