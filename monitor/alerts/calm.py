@@ -13,7 +13,7 @@ from monitor.gates.rules import (
     TOLERANCE,
     Gate,
     is_thin,
-    judge_gate,
+    judge_gates,
     mean_tails,
     side,
     sigma_allowed,
@@ -69,7 +69,7 @@ def mean_is_calm(reading: Reading, newest: Recent, fault_level: Floats) -> Bools
 
 
 def spread_is_calm(gate: Gate, reading: Reading, newest: Recent) -> Bools:
-    """Their own sigma is within what the gate allows, and the periods before were a fault.
+    """Their own mean and sigma are within the limits, and the periods before were a fault.
 
     A config that hovers at its limit has calm spells all the time, and to take each for the end
     of a fault would page again and again. So the older periods must hold a dip or a swing that
@@ -78,10 +78,9 @@ def spread_is_calm(gate: Gate, reading: Reading, newest: Recent) -> Bools:
     summary, measure = newest.summary, reading.measure
     allowed = reading.limits[:, gate]
     if gate == Gate.EDGE:
-        allowed = sigma_allowed(summary.mean, allowed, measure)
-    # Periods that are all equally bad have no spread.
-    mean_limit = reading.limits[:, Gate.MEAN]
-    low = (judge_gate(Gate.MEAN, summary, mean_limit, measure) == BREACH) & ~np.isnan(mean_limit)
+        # A high mean leaves the floor so much room that a real swing would pass for hovering.
+        room = sigma_allowed(summary.mean, allowed, measure)
+        allowed = np.fmin(room, reading.limits[:, Gate.SIGMA])
 
     older = _usable(gate, reading) & ~newest.periods
     shortfall = side(measure) * (summary.mean[:, None] - reading.moments.mean) * older
@@ -92,8 +91,24 @@ def spread_is_calm(gate: Gate, reading: Reading, newest: Recent) -> Bools:
         np.abs(shortfall), older.sum(axis=1), np.sqrt(hovering**2 + noise)
     )
     steady = (summary.sigma <= np.minimum(allowed, _CALMER * swing)) & ~is_thin(gate, summary)
-    calm: Bools = steady & fault & ~low
+    # Periods that are all equally bad have no spread.
+    calm: Bools = steady & fault & _level_is_met(reading, summary)
     return calm
+
+
+def calm_has_held(reading: Reading, since: Floats) -> Bools:
+    """Whether the periods from these times on meet the mean's limit, and breach no gate."""
+    summary = reading.over(reading.since(since))
+    breach = judge_gates(summary, reading.limits, reading.measure) == BREACH
+    held: Bools = _level_is_met(reading, summary) & ~breach.any(axis=1)
+    return held
+
+
+def _level_is_met(reading: Reading, summary: Summary) -> Bools:
+    """Whether the mean misses neither its own limit nor the floor's, where there are any."""
+    limits = reading.limits[:, [Gate.MEAN, Gate.EDGE]]
+    missed = side(reading.measure) * (summary.mean[:, None] - limits) < -TOLERANCE
+    return np.logical_not(missed.any(axis=1))
 
 
 def _dipped(shortfall: Floats, sigma: Floats) -> Bools:

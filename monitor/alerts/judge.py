@@ -33,6 +33,9 @@ class Judge:
         self._changed = np.zeros(0, dtype=bool)
         self._arrived: set[FeedKey] = set()
         self._replaying = False
+        self._retired: set[str] = set()
+        self._watched_since: dict[str, float] = {}
+        """Each config in use, and when it left retirement. A restart times silence anew anyway."""
         self.set_policy(policy)
 
     def set_policy(self, policy: Policy) -> None:
@@ -70,7 +73,7 @@ class Judge:
             feeds.add(rows[arrivals.slot], arrivals.event_time, arrivals.received_at)
         if roster is not self._observed or self._listing_expires == -np.inf:
             self._observed = roster
-            self.feeds.keep_only({name for name, c in roster.configs.items() if not c.retired})
+            self.feeds.keep_only(roster.configs)
 
     def evaluate(self, tally: Tally, now: float, listening_since: float | None) -> Snapshot:
         """`listening_since`: since when the monitor could hear producers; None if it cannot now."""
@@ -88,7 +91,10 @@ class Judge:
         news = arrived | {(config, measure) for config in configs for measure in judged}
         if relisted:
             news |= {(feed.config, feed.measure) for feed in self._silence.listed}
-        self._silence.step(self.feeds, news, self._whole_figures, now, listening_since)
+            news |= {(config, measure) for config, measure, _, _ in self.feeds}
+        self._silence.step(
+            self.feeds, self._watched_since, news, self._whole_figures, now, listening_since
+        )
 
         configs |= self._book.touched
         self._book.touched = set()
@@ -131,25 +137,32 @@ class Judge:
             changed[newcomers] = True
             for panel in self._panels.values():
                 panel.seat(roster, newcomers)
+            self._follow_retirements(roster, now)
         self._listing_expires = np.inf
         for name, panel in self._panels.items():
             feeds = self.feeds.of(name)
             for config, row in list(feeds.rows.items()):
                 expires = feeds.tickets.newest[row] + self._policy.retention
-                if expires < now or config not in self._seating.configs:
+                if expires < now or config not in roster.configs:
                     del feeds.rows[config]
                 else:
                     self._listing_expires = min(self._listing_expires, expires)
             having: Iterable[str] = feeds.rows
             if name == FAILURE:
                 having = [config for config, state in roster.configs.items() if state.has_status]
-            listed = self._seating.slots_of(having)
-            changed |= listed != grown(panel.listed, len(listed))
-            panel.listed = listed
+            changed |= panel.relist(self._seating.slots_of(having))
         for alert in self._book.firing():
             if ending := self._orphaned(alert, roster):
                 self._book.end(alert, ending, now)
         return changed
+
+    def _follow_retirements(self, roster: Roster, now: float) -> None:
+        """A retired config keeps its feeds, which are not watched until it comes back."""
+        self._watched_since = {
+            config: now if config in self._retired else self._watched_since.get(config, -np.inf)
+            for config in self._seating.configs
+        }
+        self._retired = roster.configs.keys() - self._seating.configs.keys()
 
     def _orphaned(self, alert: Alert, roster: Roster) -> str:
         """Why nothing can judge this alert any more, if that is so."""
@@ -224,10 +237,16 @@ class Judge:
             verdicts[config] = dict(self._last.verdicts.get(config, {}))
             if config not in stale:
                 continue
-            for index, window in enumerate(self._policy.windows):
-                bases = self._bases(config, index, now)
+            reset = self._seating.roster.configs[config].since
+            for index, (window, span) in enumerate(self._policy.windows.items()):
                 verdict = decide(
-                    self._policy, config, window, bases, alerts[config], listening=self._listening
+                    self._policy,
+                    config,
+                    window,
+                    self._bases(config, index, now),
+                    alerts[config],
+                    listening=self._listening,
+                    reset=reset if reset is not None and reset > now - span.length else None,
                 )
                 if verdict != verdicts[config].get(window):
                     verdicts[config][window] = verdict

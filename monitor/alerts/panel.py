@@ -47,6 +47,15 @@ class Panel:
         for board in self.boards:
             board.reserve(size)
 
+    def relist(self, listed: Bools) -> Bools:
+        """Judge these slots from now on. Returns those that joined or left."""
+        changed: Bools = listed != grown(self.listed, len(listed))
+        self.listed = listed
+        for board in self.boards:
+            # A config back from retirement is judged as a replay would: its tickets are all news.
+            board.tickets[np.flatnonzero(changed)] = 0
+        return changed
+
     def judge(
         self,
         tally: Tally,

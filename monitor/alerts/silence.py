@@ -1,7 +1,7 @@
 """Watches each config's feeds: raises `StabilityNoData` for silence, and reports lag."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -35,19 +35,23 @@ class SilenceWatch:
     def step(
         self,
         feeds: Feeds,
+        watched_since: Mapping[str, float],
         changed: set[FeedKey],
         figures: Callable[[str, str], Sequence[Figures]],
         now: float,
         listening_since: float | None,
     ) -> None:
-        """`changed`: feeds with news. `figures` gives a config's `_all` in every window."""
+        """`watched_since`: the configs to watch, and from when their quiet counts as silence.
+
+        `changed`: feeds with news. `figures` gives a config's `_all` in every window.
+        """
         if not changed and now < self._due and listening_since == self._listening_since:
             return
         self._listening_since, self._due = listening_since, math.inf
         known = {
             (config, measure): (history, row)
             for config, measure, history, row in feeds
-            if measure in self._policy.measures
+            if measure in self._policy.measures and config in watched_since
         }
         # Every ticket feeds `failure`, so it only speaks for a config that sends only statuses.
         others = {config for config, measure in known if measure != FAILURE}
@@ -63,7 +67,7 @@ class SilenceWatch:
                 if feed is None or shown.last_arrival != feed.last_arrival:
                     self._allowed.pop(key, None)
                 feed = feed if shown == feed else shown
-            silent = self._judge(key, history, row, now)
+            silent = self._judge(key, history, row, watched_since[config], now)
             self._feeds[key] = feed if feed.silent == silent else replace(feed, silent=silent)
         for key in held.keys() - self._feeds.keys():
             self._allowed.pop(key, None)
@@ -75,7 +79,9 @@ class SilenceWatch:
     def _alert(self, config: str, measure: str) -> Alert | None:
         return self._book.of((config, ALL, measure)).get((NO_DATA, ""))
 
-    def _judge(self, key: FeedKey, history: MeasureFeeds, row: int, now: float) -> bool:
+    def _judge(
+        self, key: FeedKey, history: MeasureFeeds, row: int, watched_since: float, now: float
+    ) -> bool:
         last = float(history.arrivals.newest[row])
         if alert := self._alert(*key):
             if last <= float(alert.state.get("last_arrival", alert.started_at.timestamp())):
@@ -83,7 +89,7 @@ class SilenceWatch:
             self._book.end(alert, DATA_AGAIN, now)
         if self._listening_since is None or FILE_WINDOW in self._policy.windows:
             return False
-        quiet_since = max(last, self._listening_since)
+        quiet_since = max(last, watched_since, self._listening_since)
         if key not in self._allowed and now - quiet_since > SHORTEST_SILENCE:
             self._allowed[key] = allowed_gap(history.arrivals, history.tickets, row)
         deadline = quiet_since + self._allowed.get(key, SHORTEST_SILENCE)
@@ -125,7 +131,8 @@ def _advice(measure: Measure, usual: float, longest: float, windows: Sequence[st
     settle = format_duration(math.ceil(longest / step) * step)
     return (
         f"{measure.name} arrives about {format_duration(usual)} after its ticket, which leaves"
-        f' {" and ".join(windows)} empty: set measures.{measure.name}.settle = "{settle}"'
+        f" {' and '.join(windows)} empty, and an empty window cannot page: set"
+        f' measures.{measure.name}.settle = "{settle}" and restart the monitor'
     )
 
 

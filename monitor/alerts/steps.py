@@ -26,6 +26,7 @@ from monitor.gates.rules import (
 RESOLVE_RATIO = 0.7
 """A sigma this far under its limit resolves an alert at once."""
 _DRIFT_RESOLVED = sequential.THRESHOLD / 4
+_DRIFT_SUSPECTED = sequential.THRESHOLD / 2
 
 JudgeSince = Callable[[Floats], Ints]
 """Gives a gate's state for each series, over the periods from that series' time on."""
@@ -118,6 +119,15 @@ class Drift(NamedTuple):
             [periods[rows] for periods in self.by_period],
             self.evidence[:, rows],
         )
+
+    def last_slip(self) -> Floats:
+        """When the newest run of periods that looks like a drop began, in any window, or -inf."""
+        starts = [
+            np.where(sequential.runs_from(periods) >= _DRIFT_SUSPECTED, reading.starts, -np.inf)
+            for reading, periods in zip(self.readings, self.by_period, strict=True)
+        ]
+        newest: Floats = np.concatenate(starts, axis=1).max(axis=1)
+        return newest
 
 
 def day_variance(readings: Sequence[Reading]) -> Floats:

@@ -90,6 +90,18 @@ class Case:
         where = "over" if figure > limit else "under"
         return f"{what} is {shown}, {number(miss)} {where} its limit of {limit:g} {basis}"
 
+    def gate_easing(self, calm_since: float, *, still_calm: bool) -> str:
+        """Ends a warning's summary with when the last period before the calm leaves the window."""
+        reading, window, since = self.reading, self.reading.window, clock_time(calm_since)
+        if not still_calm:
+            return f"; this gate eased at {since}, but the tickets since then show a fault"
+        if not reading.moments.n[self.row, reading.starts < calm_since].any():
+            return (
+                "; the periods that breached have left the window, and it clears with more tickets"
+            )
+        clear = calm_since + window.length - window.period + reading.measure.settle
+        return f"; calm since {since}, so the window should clear by {clock_time(clear)}"
+
     def gate_description(self, gate: Gate) -> list[str]:
         summary, row = self.reading.summary, self.row
         filled = self.reading.moments.n[row] > 0
@@ -111,11 +123,21 @@ class Case:
         if miss <= 0:
             return f"{what} drifted past its limit of {limit:g}, and is not yet clear of it"
         where = "over" if mean > limit else "under"
+        filled = first + np.flatnonzero(count)
+        oldest, newest, shown = int(filled[0]), int(filled[-1]), number(mean, limit)
+        # The open period may only just have begun.
+        if newest >= len(reading.starts) - 2:
+            level, quiet = f"has averaged {shown} since {self._period(oldest)}", ""
+        else:
+            level = f"averaged {shown} from {self._period(oldest)}"
+            quiet = f"; it has no tickets after the period of {self._period(newest)}"
+        periods = counted(newest - oldest + 1, "period")
+        if len(filled) <= newest - oldest:
+            periods = f"{len(filled)} of {periods}"
         return (
-            f"{what} has averaged {number(mean, limit)} since"
-            f" {self._period(first + int((count > 0).argmax()))}, {number(miss)} {where} its"
-            f" limit of {limit:g} ({counted(count.sum(), 'ticket')} in"
-            f" {counted((count > 0).sum(), 'period')} of {format_duration(reading.window.period)})"
+            f"{what} {level}, {number(miss)} {where} its limit of {limit:g}"
+            f" ({counted(count.sum(), 'ticket')} in {periods} of"
+            f" {format_duration(reading.window.period)}){quiet}"
         )
 
     def drift_easing(self, calm_since: float, clear: float) -> str:

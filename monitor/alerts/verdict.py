@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from monitor.alerts.book import NO_DATA, moment
-from monitor.alerts.text import counted
+from monitor.alerts.text import clock_time, counted
 from monitor.policy import ALL, Policy
 from monitor.snapshot import Alert, Decision, Figures, Verdict
 from monitor.text import printable
@@ -37,8 +37,12 @@ def decide(
     alerts: Sequence[Alert],
     *,
     listening: bool,
+    reset: float | None = None,
 ) -> Verdict:
-    """`alerts` are the config's own, and `measures` those that it has had data for."""
+    """`alerts` are the config's own, and `measures` those that it has had data for.
+
+    `reset` is the time from which tickets count, if that cuts this window short.
+    """
     needed = {
         name: basis
         for name, basis in measures.items()
@@ -51,6 +55,8 @@ def decide(
         decision, reasons = "no-go", [alert.summary for alert in firing]
     elif doubts := _doubts(policy, window, measures, needed, alerts, listening=listening):
         decision, reasons = "undecided", doubts
+        if reset is not None:
+            reasons.append(f"the config was reset, so only tickets since {clock_time(reset)} count")
     else:
         decision = "go"
         reasons = [

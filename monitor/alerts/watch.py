@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from monitor.alerts import book as names
 from monitor.alerts.board import Board
 from monitor.alerts.book import Book, Subject, moment
+from monitor.alerts.calm import calm_has_held
 from monitor.alerts.episodes import OFF, PAGING, WARNING, Episodes
+from monitor.alerts.held import REMEMBERED, episodes_of, outranks_drift
 from monitor.alerts.limits import SlotLimits
 from monitor.alerts.resets import predates_reset, reset_marks
 from monitor.alerts.steps import Drift, Standing, day_variance, step_drift, step_gate, weigh_drift
-from monitor.alerts.text import Case, clock_time
+from monitor.alerts.text import Case
 from monitor.arrays import Bools, Floats, Ints
 from monitor.durations import MINUTE
 from monitor.gates.reading import Reading
@@ -24,7 +26,6 @@ from monitor.snapshot import Alert
 from monitor.stats.periods import Periods
 from monitor.stats.tally import Tally
 
-_REMEMBERED = Episodes._fields[1:]
 _CALM_SINCE = Episodes._fields.index("calm_since")
 _RETELL_GROWTH = 0.1
 """Within a period, a description is written again once its tickets have changed by this much."""
@@ -44,6 +45,8 @@ class Watch:
     """Set here for each slot that gets an alert."""
     fresh: Bools
     now: float
+    _last_slip: dict[int, float] = field(default_factory=dict)
+    """What `drift`, which goes first, saw in all the windows of each slot with an alert."""
 
     def gates(self, index: int, slots: Ints, reading: Reading) -> None:
         """Step the gate alerts of one window."""
@@ -80,7 +83,7 @@ class Watch:
         board = self.boards[index]
         held = self._after_resets(held, reading.states[:, gate] == BREACH)
         may_page = self.limits.important[slots] & (board.window.severity == "critical")
-        before = _episodes(held)
+        before = episodes_of(held)
         before = before._replace(level=np.minimum(before.level, WARNING + may_page))
         slower = self.boards[min(index + 1, len(self.boards) - 1)]
         after = step_gate(
@@ -92,6 +95,7 @@ class Watch:
             (lambda since: self._p95_since(slots, reading, since)) if gate == Gate.P95 else None,
         )
         name = gate_names(board.measure)[gate]
+        calm = self._still_calm(slots, reading, after.calm_since)
         for row, (slot, *episode) in enumerate(np.array([slots, *after]).T.tolist()):
             if self._is_over(held[row], episode) or not reading.summary.tickets[row]:
                 continue
@@ -101,10 +105,15 @@ class Watch:
             labels = names.GATE_ALERTS[name], board.window.name, name
             calm_since = episode[_CALM_SINCE]
             if not math.isnan(calm_since):
-                summary += _easing(reading, row, calm_since)
+                summary += case.gate_easing(calm_since, still_calm=calm[row])
             self._put(
                 case, labels, held[row], episode, summary, miss, lambda c: c.gate_description(gate)
             )
+
+    def _still_calm(self, slots: Ints, reading: Reading, since: Floats) -> Bools:
+        """A warning pages again only for its own gate, but any fault belies its "calm since"."""
+        calm = since > [self._last_slip.get(slot, -math.inf) for slot in slots.tolist()]
+        return calm & calm_has_held(reading, since) if calm.any() else calm
 
     def _p95_since(self, slots: Ints, reading: Reading, since: Floats) -> Ints:
         periods, limit = reading.since(since), reading.limits[:, Gate.P95]
@@ -125,11 +134,13 @@ class Watch:
         rows = np.flatnonzero(tripped.any(axis=0) | self.alerting[slots])
         alerts = [self.book.of(self._subject(slot)) for slot in slots[rows].tolist()]
         held = [own.get((names.DRIFT, "")) for own in alerts]
+        if not len(rows):
+            return
+        slots, drift, tripped = slots[rows], drift.take(rows), tripped[:, rows]
+        self._last_slip.update(zip(slots.tolist(), drift.last_slip().tolist(), strict=True))
         if not (tripped.any() or any(held)):
             return
-        # Once on-call is paged, or told that the data stopped, an early warning is no news.
-        news = np.array([not any(map(_outranks_drift, own.values())) for own in alerts], bool)
-        slots, drift, tripped = slots[rows], drift.take(rows), tripped[:, rows]
+        news = np.array([not any(map(outranks_drift, own.values())) for own in alerts], bool)
         whole = self.tally.roster.all_slot[slots]
         breach = np.asarray(tripped.any(axis=0))
         for row in np.flatnonzero((whole != slots) & np.isin(whole, slots[breach])).tolist():
@@ -139,7 +150,7 @@ class Watch:
         windows = {board.window.name: index for index, board in enumerate(self.boards)}
         source = np.array([windows.get(str(a and a.state.get("window")), 0) for a in held])
         standing = Standing(news, news, self.fresh[slots])
-        after, source = step_drift(drift, _episodes(held), source, standing)
+        after, source = step_drift(drift, episodes_of(held), source, standing)
         for row, (slot, *episode) in enumerate(np.array([slots, *after]).T.tolist()):
             if not self._is_over(held[row], episode):
                 self._put_drift(int(slot), drift, row, source[row], held[row], episode)
@@ -162,7 +173,10 @@ class Watch:
         evidence = float(drift.evidence[source, row])
         first = int(worst_run(by_period).first[0])
         offset = -by_period[0, reading.starts >= calm_since].sum()
-        if offset > 0:
+        calm = not math.isnan(calm_since) and self._still_calm(
+            np.array([slot]), reading.take(np.array([row])), np.array([calm_since])
+        )
+        if calm and offset > 0:
             # The evidence fades at the rate at which good tickets have been offsetting it.
             calm_for = self.now - reading.measure.settle - max(calm_since, reading.starts[0])
             wait = drift.evidence[:, row].max() / offset * calm_for
@@ -212,7 +226,7 @@ class Watch:
         self.alerting[case.slot] = True
         old = held.state if held and (held.severity == "critical") == (level == PAGING) else {}
         state = reset_marks(self.tally.roster.configs[case.config])
-        state |= {k: v for k, v in zip(_REMEMBERED, remembered, strict=True) if not math.isnan(v)}
+        state |= {k: v for k, v in zip(REMEMBERED, remembered, strict=True) if not math.isnan(v)}
         state["window"] = case.reading.window.name
         if miss >= float(old.get("worst_miss", -math.inf)):
             state |= {"worst_miss": miss, "worst_summary": summary}
@@ -265,31 +279,3 @@ class Watch:
 
         config, stratum, _ = self._subject(slot)
         return Case(config, stratum, slot, reading, row, strata)
-
-
-def _outranks_drift(alert: Alert) -> bool:
-    if alert.alertname == names.NO_DATA:
-        return bool(alert.window)
-    return alert.alertname != names.DRIFT and alert.severity == "critical"
-
-
-def _episodes(alerts: Sequence[Alert | None]) -> Episodes:
-    columns = np.array(Episodes.none(len(alerts)))
-    for row, alert in enumerate(alerts):
-        if alert is not None:
-            columns[0, row] = PAGING if alert.severity == "critical" else WARNING
-            for field, key in enumerate(_REMEMBERED, start=1):
-                if key in alert.state:
-                    columns[field, row] = alert.state[key]
-    return Episodes(*columns)
-
-
-def _easing(reading: Reading, row: int, calm_since: float) -> str:
-    """When the last period before the calm ones leaves the window."""
-    window = reading.window
-    if not reading.moments.n[row, reading.starts < calm_since].any():
-        return "; the periods that breached have left the window, and it clears with more tickets"
-    clear = calm_since + window.length - window.period + reading.measure.settle
-    return (
-        f"; calm since {clock_time(calm_since)}, so the window should clear by {clock_time(clear)}"
-    )

@@ -73,5 +73,16 @@ def worst_run(evidence: Floats) -> Run:
     return Run(np.maximum(totals.max(axis=1), 0), evidence.shape[1] - 1 - totals.argmax(axis=1))
 
 
+def runs_from(evidence: Floats) -> Floats:
+    """[series, period]: the most evidence in any run that starts there, wherever it ends.
+
+    >>> runs_from(np.array([[9.0, -20, 5, 4, -1]])).tolist()
+    [[9.0, 0.0, 9.0, 4.0, 0.0]]
+    """
+    totals = np.cumulative_sum(evidence[:, ::-1], axis=1, include_initial=True)
+    runs: Floats = (totals - np.minimum.accumulate(totals, axis=1))[:, :0:-1]
+    return runs
+
+
 def _bad_share(share: Floats, measure: Measure) -> Floats:
     return 1 - share if measure.higher_is_better else share

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.core import DAY, HOUR, MINUTE
-from tests.support.desk import Desk, names
+from tests.support.desk import Desk, names, only
 
 DRIFT = {"alertname": "StabilityDrift"}
 
@@ -104,3 +104,24 @@ def test_arrival_order_does_not_change_the_warning():
         return [alert.summary for alert in desk.firing(**DRIFT)]
 
     assert summaries(range(26)) == summaries(np.random.default_rng(1).permutation(26)) != []
+
+
+@pytest.mark.parametrize(
+    ("days_ago", "level", "basis"),
+    [
+        ([1, 0], "has averaged 3 since 2027-01-03", "(200 tickets in 2 periods of 1d)"),
+        ([10, 1], "has averaged 3 since 2026-12-25", "(200 tickets in 2 of 10 periods of 1d)"),
+        (
+            [10],
+            "averaged 3 from 2026-12-25",
+            "(100 tickets in 1 period of 1d); it has no tickets after the period of 2026-12-25",
+        ),
+    ],
+)
+def test_the_span_that_it_names_agrees_with_the_periods_that_it_counts(days_ago, level, basis):
+    desk = Desk(**only("30d"))
+    for days in days_ago:
+        desk.send(at=desk.now - days * DAY, quality=[2, 4] * 50)
+    desk.snapshot()
+    (alert,) = desk.firing(**DRIFT)
+    assert alert.summary == f"a: quality {level}, 1 under its limit of 4 {basis}"

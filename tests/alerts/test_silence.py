@@ -165,7 +165,10 @@ def test_lag_that_leaves_a_window_empty_suggests_a_settle():
 
     feed = quality_feed()
     assert feed.lag_seconds == 3.5 * HOUR
-    assert feed.advice.endswith('leaves 30m empty: set measures.quality.settle = "4h"')
+    assert feed.advice.endswith(
+        "leaves 30m empty, and an empty window cannot page:"
+        ' set measures.quality.settle = "4h" and restart the monitor'
+    )
     assert not quality_feed(measures={"quality": {"settle": "4h"}}).advice
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from monitor.alerts.book import DRIFT, GATE_ALERTS
 from monitor.alerts.episodes import Episodes
+from monitor.alerts.held import episodes_of, outranks_drift
 from monitor.alerts.limits import SlotLimits
 from monitor.alerts.steps import Standing, day_variance, step_drift, step_gate, weigh_drift
-from monitor.alerts.watch import _episodes, _outranks_drift
 from monitor.analysis.lookahead.history import WindowHistory
 from monitor.analysis.lookahead.ticks import Ticks, merged
 from monitor.arrays import Bools, Floats, Ints, starts_group
@@ -136,7 +136,7 @@ class Track:
                 elif self._binding[gate]:
                     unsettled |= breach
         if self._binding[Gate.MEAN]:
-            news = not any(map(_outranks_drift, alerts))
+            news = not any(map(outranks_drift, alerts))
             unsettled |= _drift_moves(readings, held.get((DRIFT, "")), news)
         return unsettled, turned
 
@@ -187,7 +187,7 @@ def _drift_moves(readings: Sequence[Reading], alert: Alert | None, news: bool) -
 
 
 def _repeated(alert: Alert | None, rows: int) -> Episodes:
-    return Episodes(*np.repeat(_episodes([alert]), rows, axis=1))
+    return Episodes(*np.repeat(episodes_of([alert]), rows, axis=1))
 
 
 def _differ(before: Episodes, after: Episodes) -> Bools:

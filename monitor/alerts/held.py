@@ -1,0 +1,30 @@
+"""What the alerts that are already firing mean to the rules."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.alerts.book import DRIFT, NO_DATA
+from monitor.alerts.episodes import PAGING, WARNING, Episodes
+from monitor.snapshot import Alert
+
+REMEMBERED = Episodes._fields[1:]
+"""The fields of an episode that an alert's `state` keeps. Its severity gives the level."""
+
+
+def episodes_of(alerts: Sequence[Alert | None]) -> Episodes:
+    columns = np.array(Episodes.none(len(alerts)))
+    for row, alert in enumerate(alerts):
+        if alert is not None:
+            columns[0, row] = PAGING if alert.severity == "critical" else WARNING
+            for field, key in enumerate(REMEMBERED, start=1):
+                if key in alert.state:
+                    columns[field, row] = alert.state[key]
+    return Episodes(*columns)
+
+
+def outranks_drift(alert: Alert) -> bool:
+    """Once on-call is paged, or told that the data stopped, an early warning is no news."""
+    if alert.alertname == NO_DATA:
+        return bool(alert.window)
+    return alert.alertname != DRIFT and alert.severity == "critical"

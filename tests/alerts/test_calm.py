@@ -1,0 +1,70 @@
+"""A page gives way when its fault is over, and nothing says "calm" before then."""
+
+import pytest
+
+from tests.support.core import HOUR, MINUTE
+from tests.support.desk import Desk, names, only
+
+GOOD, BAD = 4.55, 3.63
+SMALL = pytest.param("24h", HOUR, 21, 3, id="500 a day")
+LARGE = pytest.param("30m", MINUTE, 350, 2, id="500,000 a day")
+
+
+class TightDesk(Desk):
+    """Its scores scatter little, so that a swing shows at 500 tickets a day."""
+
+    def scores(self, mean, tickets):
+        return super().scores(mean, tickets, "tight")
+
+
+def claiming_calm(desk):
+    return [alert for alert in desk.firing() if "calm since" in alert.summary]
+
+
+def swung(seed, window, period, tickets, spell):
+    desk = TightDesk(seed, **only(window))
+    desk.backfill([GOOD] * 29, tickets, period)
+    desk.run(([GOOD] * spell + [BAD] * spell) * 3, tickets, period)
+    assert desk.firing(severity="critical")
+    return desk
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("window", "period", "tickets", "spell"), [SMALL, LARGE])
+def test_no_page_outlives_the_fix_of_a_swing_by_six_periods(seed, window, period, tickets, spell):
+    desk = swung(seed, window, period, tickets, spell)
+    assert desk.firing(gate="floor", severity="critical")
+    desk.run([GOOD] * 6, tickets, period)
+    assert not desk.firing(severity="critical")
+    assert names(claiming_calm(desk)) >= {"Sigma", "Floor"}
+
+
+@pytest.mark.parametrize(("window", "period", "tickets", "spell"), [SMALL, LARGE])
+def test_the_same_swing_keeps_its_pages_while_it_goes_on(window, period, tickets, spell):
+    desk = swung(0, window, period, tickets, spell)
+    desk.run(([GOOD] * spell + [BAD] * spell) * 10, tickets, period)
+    for gate in ("sigma", "floor"):
+        assert [alert.severity for alert in desk.started(gate=gate)] == ["critical"]
+    assert names(desk.firing(severity="critical")) >= {"Sigma", "Floor"}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_day_that_is_bad_throughout_is_never_called_calm(seed):
+    desk = Desk(seed, **only("24h"))
+    desk.backfill([GOOD] * 24, 21, HOUR)
+    for _ in range(24):
+        desk.run([3.65], 21, HOUR)
+        assert not claiming_calm(desk)
+    assert desk.firing(severity="critical")
+
+
+def test_a_slow_window_stops_saying_calm_when_a_fast_one_sees_the_fault_return():
+    desk = Desk()
+    desk.backfill([GOOD] * 12 + [3.0] * 4 + [GOOD] * 7, 2000, HOUR)
+    desk.run([GOOD] * 20, 100)
+    assert {alert.window for alert in claiming_calm(desk)} >= {"24h"}
+    desk.run([3.0] * 2, 100)
+    assert desk.firing(severity="critical")
+    assert not claiming_calm(desk)
+    (floor,) = desk.firing(gate="floor", window="24h")
+    assert floor.summary.endswith("but the tickets since then show a fault")

@@ -1,0 +1,68 @@
+"""What `retire` and `reset` leave behind."""
+
+import pytest
+
+from tests.support.core import DAY, HOUR, NOON
+from tests.support.desk import Desk
+
+
+def retired(scores):
+    desk = Desk(now=NOON)
+    desk.send(quality=scores)
+    desk.snapshot()
+    desk.command("retire")
+    desk.snapshot()
+    return desk
+
+
+@pytest.mark.parametrize("away", [1, 3 * HOUR, 3 * DAY])
+def test_a_config_comes_back_with_every_measure_as_a_replay_has_it(away):
+    desk = retired([2] * 40)
+    desk.wait(away)
+    desk.send(cost=[0.01])
+    live = desk.snapshot()
+    assert desk.figures().tickets == 40
+    assert desk.verdict().verdict == "no-go"
+
+    replay = Desk(now=desk.now)
+    replay.listening_since = desk.now
+    for record in desk.records:
+        replay.engine.apply(record)
+    replayed = replay.snapshot()
+    assert (live.series, live.verdicts) == (replayed.series, replayed.verdicts)
+    assert [alert.key for alert in live.alerts] == [alert.key for alert in replayed.alerts]
+
+
+def test_time_spent_retired_is_not_silence():
+    desk = retired([5] * 40)
+    desk.wait(3 * DAY, 3)
+    assert not desk.last.feeds
+    desk.send(cost=[0.01])
+    desk.snapshot()
+    desk.engine.judge.set_policy(desk.policy)
+    desk.wait(25 * HOUR)
+    assert not desk.started()
+    desk.wait(2 * HOUR)
+    assert desk.firing(alertname="StabilityNoData", measure="quality")
+
+
+def test_a_straggling_grade_shows_nothing_of_a_retired_config():
+    desk = retired([2] * 40)
+    desk.send(at=NOON - HOUR, quality=[2])
+    desk.wait(2 * DAY)
+    assert not (desk.last.feeds or desk.last.series or desk.last.alerts)
+
+
+def test_a_verdict_that_a_reset_left_undecided_says_so():
+    desk = Desk(now=NOON)
+    desk.backfill([4.2] * 10, 500, DAY)
+    desk.command("reset", since=desk.now)
+    desk.snapshot()
+    assert desk.verdict().reasons == [
+        "quality has no tickets in 30d",
+        "the config was reset, so only tickets since 2027-01-04 12:00 UTC count",
+    ]
+    desk.now += HOUR
+    desk.run([4.2], 5)
+    assert "reset" in desk.verdict("30d").reasons[-1]
+    assert not any("reset" in reason for reason in desk.verdict("30m").reasons)
