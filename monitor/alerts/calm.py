@@ -30,6 +30,7 @@ _DIP_Z = 3.9
 _SWING_P = 1e-4
 _HOVERING = 1.5
 """A config whose true sigma is at its limit shows up to this multiple of it by chance."""
+_STILL_P = 3e-4
 _BAD_PERIOD_Z = 3
 _CALMER = 0.6
 """A calm sigma is at most this share of the distance at which earlier periods lay."""
@@ -90,6 +91,8 @@ def spread_is_calm(gate: Gate, reading: Reading, newest: Recent) -> Bools:
     fault = _dipped(shortfall, np.sqrt(allowed**2 + noise)) | _swung(
         np.abs(shortfall), older.sum(axis=1), np.sqrt(hovering**2 + noise)
     )
+    # Bad spells that straddle periods blur into a bell curve, but a wide one that stops dead.
+    fault |= (swing > _HOVERING * allowed) & _stilled(summary, swing)
     steady = (summary.sigma <= np.minimum(allowed, _CALMER * swing)) & ~is_thin(gate, summary)
     # Periods that are all equally bad have no spread.
     calm: Bools = steady & fault & _level_is_met(reading, summary)
@@ -109,6 +112,14 @@ def _level_is_met(reading: Reading, summary: Summary) -> Bools:
     limits = reading.limits[:, [Gate.MEAN, Gate.EDGE]]
     missed = side(reading.measure) * (summary.mean[:, None] - limits) < -TOLERANCE
     return np.logical_not(missed.any(axis=1))
+
+
+def _stilled(newest: Summary, sigma: Floats) -> Bools:
+    """Whether the newest periods lie too close together to have this sigma."""
+    freedom = newest.periods - 1
+    chance = special.chdtr(freedom, freedom * ratio(newest.period_variance, sigma**2))
+    stilled: Bools = chance < _STILL_P
+    return stilled
 
 
 def _dipped(shortfall: Floats, sigma: Floats) -> Bools:

@@ -68,3 +68,12 @@ def test_a_slow_window_stops_saying_calm_when_a_fast_one_sees_the_fault_return()
     assert not claiming_calm(desk)
     (floor,) = desk.firing(gate="floor", window="24h")
     assert floor.summary.endswith("but the tickets since then show a fault")
+
+
+def test_a_swing_whose_spells_straddle_periods_gives_way_too():
+    desk = TightDesk(**only("30m"))
+    desk.backfill([GOOD] * 29, 2000)
+    desk.run([GOOD, 4.1, BAD, 4.1] * 3, 2000)
+    assert desk.firing(gate="sigma", severity="critical")
+    desk.run([GOOD] * 6, 2000)
+    assert not desk.firing(severity="critical")
