@@ -148,3 +148,9 @@ def test_an_id_is_forgotten_after_retention(core):
     core.snapshot()
     assert core.push(event("t", quality=2)) == ["accepted"]
     assert core.strata() == {"_all": 2, "_none": 2}
+
+
+def test_two_graders_of_one_run_are_averaged_and_correct_only_themselves(core):
+    first, second = (event("t", timestamp=NOON, grader_id=name, quality=2) for name in "gh")
+    assert core.push(first, second, second | {"quality": 5}) == ["accepted"] * 2 + ["corrected"]
+    assert (core.figures().tickets, core.figures().mean) == (1, 3.5)
