@@ -95,7 +95,8 @@ def run(service, workload):
 
 def _processes(service):
     """Its own folder under /proc, and its sidecar's."""
-    pids = [service.process.pid, *(line["pid"] for line in service.logged("sidecar_started"))]
+    sidecars = service.logged("sidecar_started") if isinstance(service, Daemon) else []
+    pids = [service.process.pid, *(line["pid"] for line in sidecars)]
     return [path for pid in pids if (path := Path(f"/proc/{pid}")).exists()]
 
 
