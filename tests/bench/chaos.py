@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
+from http.client import HTTPResponse
 from itertools import cycle, takewhile
 from multiprocessing import get_context
 from socket import create_connection
@@ -123,7 +124,6 @@ def limits(directory):
 
     depth = 10 * limit.nesting
     cases = {
-        "body": ({"content": bytes(10 * limit.body)}, 413),
         "body_unpacked": (packed(bytes(10 * limit.body_unpacked)), 413),
         "events_per_request": (packed(b'{"a":1}\n' * 10 * limit.events_per_request), 413),
         "nesting": ({"content": "[" * depth + "]" * depth}, 413),
@@ -169,6 +169,15 @@ def limits(directory):
             daemon.http = httpx.Client(base_url=daemon.url, trust_env=False)
             attempt("connections", {"json": []}, 503)
         eventually(lambda: daemon.post([]).is_success)
+        # httpx would finish its upload before it looked for the reply.
+        with create_connection(address) as sender:
+            start = memoryview(load.request(bytes(10 * limit.body)))[:MB]
+            started = time.perf_counter()
+            sender.sendall(start)
+            reply = HTTPResponse(sender)
+            reply.begin()
+            assert (reply.status, b"limits.body" in reply.read()) == (413, True)
+            took["body"] = time.perf_counter() - started
         for name, (request, status) in cases.items():
             attempt(name, request, status)
             daemon.stats(config="none")
