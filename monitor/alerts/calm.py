@@ -30,7 +30,7 @@ _DIP_Z = 3.9
 _SWING_P = 1e-4
 _HOVERING = 1.5
 """A config whose true sigma is at its limit shows up to this multiple of it by chance."""
-_STILL_P = 3e-4
+_STILL_P = 1e-4
 _BAD_PERIOD_Z = 3
 _CALMER = 0.6
 """A calm sigma is at most this share of the distance at which earlier periods lay."""
