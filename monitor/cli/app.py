@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -28,6 +29,8 @@ def main() -> None:
     # would, and again at exit, is a quarter of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="monitor")
     except UserError as error:
