@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from monitor.policy import Severity
+from monitor.policy import ALL, Severity
 
 GateState = Literal["pass", "breach", "undecided", "no_data"]
 Decision = Literal["go", "no-go", "undecided"]
@@ -88,6 +88,11 @@ class Alert(Struct, frozen=True, kw_only=True):
     @property
     def labels(self) -> dict[str, str]:
         return dict(zip(ALERT_LABELS, self.key, strict=True))
+
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        """Sorts critical before warning, and the whole config before a stratum."""
+        return self.severity != "critical", self.stratum != ALL
 
     @property
     def key(self) -> tuple[str, ...]:

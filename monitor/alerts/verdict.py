@@ -51,7 +51,7 @@ def decide(
     }
     decision: Decision
     if firing := [alert for alert in alerts if alert.alertname != NO_DATA]:
-        firing.sort(key=lambda alert: (alert.severity != "critical", alert.stratum != ALL))
+        firing.sort(key=lambda alert: alert.rank)
         decision, reasons = "no-go", [alert.summary for alert in firing]
     elif doubts := _doubts(policy, window, measures, needed, alerts, listening=listening):
         decision, reasons = "undecided", doubts

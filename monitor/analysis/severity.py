@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from monitor.alerts.book import NO_DATA
-from monitor.policy import ALL
 from monitor.snapshot import Alert, Decision, StatsDocument, Verdict
 from monitor.text import printable
 
@@ -20,8 +19,8 @@ def worst_decision(verdicts: Iterable[Verdict]) -> Decision:
 
 
 def rank(alert: Alert) -> tuple[bool, bool, bool]:
-    """Critical before warning, the whole config before a stratum, a gate before a drift."""
-    return alert.severity != "critical", alert.stratum != ALL, not alert.window
+    """As `Alert.rank`, and then a gate before a drift."""
+    return *alert.rank, not alert.window
 
 
 def worst_breach(alerts: Iterable[Alert], config: str) -> Alert | None:

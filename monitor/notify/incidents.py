@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from monitor.alerts.book import NO_DATA, RAN_OUT, RECOVERED, Subject, subject_of
-from monitor.policy import ALL, Severity
+from monitor.policy import Severity
 from monitor.snapshot import Alert
 
 Change = Literal[
@@ -149,5 +149,5 @@ def _ranked(alerts: Sequence[Alert]) -> list[Alert]:
     """Critical before warning, and the whole config before its strata."""
     return sorted(
         stateless(alerts),
-        key=lambda a: (a.severity != "critical", a.stratum != ALL, a.key),
+        key=lambda a: (a.rank, a.key),
     )
