@@ -87,6 +87,16 @@ def sum_by(codes: Ints, weights: Ints | None = None) -> tuple[Ints, Ints]:
     return found, np.bincount(index, weights, len(found)).astype(np.int64, copy=False)
 
 
+def sorted_set(keys: Keys) -> Keys:
+    """Each key once, in order.
+
+    >>> sorted_set(np.array([9, 4, 9], np.uint64)).tolist()
+    [4, 9]
+    """
+    keys = np.sort(keys)
+    return keys[starts_group(keys)]
+
+
 def among(keys: Keys, known: Keys) -> Bools:
     """Which keys are in `known`, which is sorted and not empty.
 

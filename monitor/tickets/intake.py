@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Bools, Ints, Keys, among, starts_group
+from monitor.arrays import Bools, Ints, among, sorted_set, starts_group
 from monitor.events.batch import MICROS, Batch
 from monitor.events.fields import Rejection
 from monitor.events.records import Control, Record
@@ -109,7 +109,7 @@ class Intake:
                 rejected += map(cause.at, kept[refused].tolist())
                 rows = np.flatnonzero(~refused)
                 record, events, kept = record.take(rows), events.take(rows), kept[rows]
-            found = self._ledger.find(_tickets_of(events))
+            found = self._ledger.find(sorted_set(events.ticket))
             stored = self._live(stack([rows for _, rows in found]))
             merged = merge(stored, events, self._policy.measures)
             refused = _past_cap(merged, caps.events_per_ticket)
@@ -195,11 +195,6 @@ class Intake:
         # An undated event that opened its handling has that handling's time for its own.
         opened = (event_time == events.time) & (merged.outcomes != Outcome.DUPLICATE)
         self._catalog.note_handled(batch, event_time, opened)
-
-
-def _tickets_of(events: Rows) -> Keys:
-    tickets = np.sort(events.ticket)
-    return tickets[starts_group(tickets)]
 
 
 def _past_cap(merged: Merged, cap: int) -> Bools:

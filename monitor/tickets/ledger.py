@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Bools, Ints, Keys, among, spans, starts_group
+from monitor.arrays import Bools, Ints, Keys, among, sorted_set, spans, starts_group
 from monitor.tickets.bloom import Bloom, patterns
 from monitor.tickets.rows import Rows, stack
 
@@ -125,8 +125,7 @@ class Ledger:
                 if series is not None:
                     inside &= series[np.abs(rows.series)]
                 found.append(rows.ticket[inside])
-        tickets = np.sort(np.concatenate(found))
-        tickets = tickets[starts_group(tickets)]
+        tickets = sorted_set(np.concatenate(found))
         for first in range(0, len(tickets), _MERGE_ROWS):
             yield self.lookup(tickets[first : first + _MERGE_ROWS])
 
